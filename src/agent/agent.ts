@@ -1,0 +1,25 @@
+import type { Outcome, Usage } from '../formats/proposal.ts';
+
+export interface ToolCall {
+  name: string;
+  input: unknown;
+  status: 'success' | 'error';
+  /** As the model read it. */
+  output: string;
+}
+
+/** What a person watching the run sees. All text is already redacted. */
+export type Progress =
+  | { type: 'text'; text: string }
+  | { type: 'call'; name: string; input: unknown }
+  | { type: 'result'; call: ToolCall }
+  | { type: 'usage'; usage: Usage };
+
+export interface AgentResult {
+  outcome: Exclude<Outcome, 'not_run'>;
+  message: string;
+  /** The task text that the model got. */
+  prompt: string;
+  usage: Usage;
+  notices: string[];
+}

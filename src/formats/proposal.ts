@@ -1,0 +1,72 @@
+import * as z from 'zod';
+
+/** In a write's `needs`: the commits must have been pushed. */
+export const PUSH = 'push';
+
+/** The only ref in a Proposal's bundle. */
+export const BUNDLE_REF = 'refs/strands/proposal';
+
+export const Write = z.object({
+  id: z.string().regex(/^[\w-]{1,32}$/),
+  function: z.string().max(64),
+  kwargs: z.record(z.string(), z.unknown()),
+  /** The ids of the writes, or `push`, that must land first. */
+  needs: z.array(z.string()),
+});
+export type Write = z.infer<typeof Write>;
+
+export const Outcome = z.enum(['completed', 'handed_off', 'limit_reached', 'failed', 'not_run']);
+export type Outcome = z.infer<typeof Outcome>;
+
+const count = z.number().nonnegative();
+
+export const Usage = z.object({
+  turns: count,
+  input_tokens: count,
+  output_tokens: count,
+  cache_read_tokens: count,
+  cache_write_tokens: count,
+  seconds: count,
+  /** Null unless the user gave prices. */
+  cost_usd: count.nullable(),
+});
+export type Usage = z.infer<typeof Usage>;
+
+export const NO_USAGE: Usage = {
+  turns: 0,
+  input_tokens: 0,
+  output_tokens: 0,
+  cache_read_tokens: 0,
+  cache_write_tokens: 0,
+  seconds: 0,
+  cost_usd: null,
+};
+
+const PathWithReason = z.object({ path: z.string(), reason: z.string() });
+
+/** How the agent's run ended. */
+export const Ending = z.object({
+  version: z.literal(1),
+  task_digest: z.string(),
+  outcome: Outcome,
+  /** The agent's last words or handoff; after a failure, what went wrong. */
+  message: z.string(),
+  usage: Usage,
+  untrusted_input: z.boolean(),
+  /** Files that the policy hides from the agent, and that the last commit therefore skipped. */
+  hidden_files: z.array(z.string()),
+  /** Changes that the agent made and that could not leave its job. Any entry means that not all was delivered. */
+  withheld: z.array(PathWithReason),
+  refused_hosts: z.array(z.object({ host: z.string(), port: z.number().int(), rule: z.string() })),
+  /** Things to tell the maintainer, such as a run without memory. */
+  notices: z.array(z.string()),
+});
+export type Ending = z.infer<typeof Ending>;
+
+/** What the agent's job hands to finalize, which trusts none of it. */
+export interface Proposal {
+  ending: Ending;
+  writes: Write[];
+  /** The path of a git bundle that holds `BUNDLE_REF` and the new commits only, or null when there are none. */
+  bundle: string | null;
+}

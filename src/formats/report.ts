@@ -1,0 +1,48 @@
+import * as z from 'zod';
+import { Ending, Outcome, Usage } from './proposal.ts';
+
+export const Status = z.enum(['previewed', 'applied', 'held', 'refused', 'failed']);
+export type Status = z.infer<typeof Status>;
+
+export const WriteResult = z.object({
+  id: z.string(),
+  function: z.string(),
+  /** As sent, or as they would be: after sanitising. */
+  kwargs: z.record(z.string(), z.unknown()),
+  status: Status,
+  reason: z.string().optional(),
+  /** One line that says what the write does. */
+  summary: z.string(),
+  /** The write in full, as Markdown, for a person who approves or previews it. */
+  preview: z.string(),
+  url: z.string().optional(),
+  /** The number of the issue or pull request that it created. */
+  created: z.number().int().optional(),
+});
+export type WriteResult = z.infer<typeof WriteResult>;
+
+export const PushResult = z.object({
+  status: Status,
+  /** Where the commits went, or would go: the work branch, or a side branch if somebody pushed first. */
+  branch: z.string(),
+  commits: z.array(z.object({ id: z.string(), subject: z.string() })),
+  reason: z.string().optional(),
+});
+export type PushResult = z.infer<typeof PushResult>;
+
+/** What became of each commit and write. The status comment, the job summary and `--json` all render it. */
+export const Report = z.object({
+  version: z.literal(1),
+  agent: z.string().nullable(),
+  outcome: Outcome,
+  message: z.string(),
+  usage: Usage,
+  /** Null when the agent made no commit. */
+  push: PushResult.nullable(),
+  writes: z.array(WriteResult),
+  refused_hosts: Ending.shape.refused_hosts,
+  notices: z.array(z.string()),
+  /** True when everything that was asked for arrived, or there was nothing to do. */
+  delivered: z.boolean(),
+});
+export type Report = z.infer<typeof Report>;

@@ -1,0 +1,14 @@
+/** What GitHub tells a job about itself. Nothing in an artifact can change it. */
+export interface Job {
+  /** `owner/name`. */
+  repository: string;
+  serverUrl: string;
+  apiUrl: string;
+  runId: string;
+  runAttempt: number;
+  runUrl: string;
+  actor: string;
+  eventName: string;
+  /** The event's payload. Each stage parses the part that it needs. */
+  event: unknown;
+}

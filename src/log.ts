@@ -1,0 +1,8 @@
+/** Where a stage reports its progress. Lines may hold anybody's text: the entry point keeps it inert and redacted. */
+export interface Log {
+  info(line: string): void;
+  warn(line: string): void;
+}
+
+/** A process's variables. Only entry points read `process.env`; they pass this on to what needs it. */
+export type Environment = Readonly<Record<string, string | undefined>>;

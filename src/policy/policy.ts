@@ -1,0 +1,32 @@
+import type { Decision, Request, RunContext } from './request.ts';
+
+/** A test that some rule makes on a file's path: these literal pieces in order, with any text between them. */
+export interface PathPattern {
+  field: 'path' | 'repo_path';
+  /** One piece for `==`; `like "a*b"` is `['a', 'b']`; `like "*b"` is `['', 'b']`. */
+  pieces: readonly string[];
+}
+
+/** The loaded rules, bound to one run and its decision log. */
+export interface Policy {
+  readonly run: Readonly<RunContext>;
+  /** Decides and logs. It never throws: a fault denies. */
+  decide(request: Request): Decision;
+  /** Decides without logging. */
+  evaluate(request: Request): Decision;
+  /** Logs a decision that was reached earlier or elsewhere. Cheap enough to call for every file that is opened. */
+  record(request: Request, decision: Decision): void;
+  /** Sets `untrusted_input` for the rest of the run, and tells the listeners before it returns. */
+  markUntrusted(): void;
+  /** Calls the listener whenever `run` changes, which outdates every remembered verdict. */
+  onChange(listener: () => void): void;
+  /**
+   * Every test that the rules make on a file's path, or null if a rule uses a path in some other way. Paths that
+   * match the same patterns, in requests that are otherwise equal, get the same verdict.
+   */
+  pathPatterns(): readonly PathPattern[] | null;
+  /** What the forbids say, for the agent's prompt. */
+  forbids(): { id: string; description: string }[];
+  /** The hosts that were refused so far. */
+  refusedHosts(): { host: string; port: number; rule: string }[];
+}

@@ -1,0 +1,96 @@
+/** Who makes a request: the model's client, one of the agent's own tools, or a program in the box. */
+export type Origin = 'model' | 'tool' | 'shell';
+
+interface FileInput<Operation extends string> {
+  /** Absolute, or `~/…` below the launcher's home. */
+  path: string;
+  operation: Operation;
+  /** From the repository's root, for a path in the workspace. The root itself is `.`. */
+  repo_path?: string;
+  preexisting_untracked: boolean;
+}
+
+interface ProgramInput {
+  command: string;
+  program: string;
+  arg1?: string;
+  arg2?: string;
+  arg_count: number;
+  cwd: string;
+}
+
+/** `context.input` of each action in the schema. */
+export interface Inputs {
+  'fs:read': FileInput<'read_content' | 'read_metadata' | 'enumerate' | 'read_link' | 'change_dir' | 'exec'>;
+  'fs:write': FileInput<'write_content' | 'create_dir' | 'set_permissions' | 'symlink'>;
+  'fs:delete': FileInput<'remove_file' | 'remove_dir'>;
+  'fs:move': FileInput<'rename'>;
+  'net:connect': { host: string; port: number; ip?: string; ip4?: string; ip6?: string };
+  'http:request': {
+    host: string;
+    port: number;
+    method: string;
+    path: string;
+    body_bytes: number;
+    intercepted: boolean;
+  };
+  'shell:exec': ProgramInput;
+  'shell:spawn': ProgramInput & { program_path: string };
+  'mcp:call': { server: string; method: string; tool?: string; prompt?: string; uri?: string };
+  'tool:call': { tool: string };
+  'github:write': {
+    function: string;
+    /** The triggering item, one that our runs for it created, any other, or an item that this write creates. */
+    target: 'trigger' | 'created' | 'other' | 'new';
+    /** The target's number, where it is known. */
+    number?: number;
+    /** `owner/name` that the write is aimed at. */
+    repository: string;
+    /** How many writes of this function came before it in this run. */
+    count: number;
+    /** The labels that it adds; empty for other writes. */
+    labels: string[];
+    /** `open` or `closed`, when it changes the state. */
+    state?: string;
+  };
+  'git:push': { path: string; branch: string };
+}
+
+export type Action = keyof Inputs;
+
+export type Request = {
+  [A in Action]: {
+    action: A;
+    input: Inputs[A];
+    origin: Origin;
+    /** For the log of a program start: the program and its arguments. */
+    argv?: readonly string[];
+  };
+}[Action];
+
+/** `context.run`, less `origin`, which each request brings. */
+export interface RunContext {
+  agent: string;
+  /** The agent's write tools, and `push`. */
+  writes: readonly string[];
+  actor: string;
+  actor_role: string;
+  repository: string;
+  is_fork: boolean;
+  untrusted_input: boolean;
+  /** Hosts of the package registries that this machine is set up to use. */
+  registries: readonly string[];
+}
+
+export interface Decision {
+  permitted: boolean;
+  cause: 'permitted' | 'forbidden' | 'no_match' | 'internal_fault' | 'enforcement';
+  /** The first determining rule's `@id`, or `<default-deny>`. */
+  rule: string;
+  /** All determining rules. */
+  rules: readonly string[];
+  /** The sentence for whoever was refused. Empty for a permit. */
+  denial: string;
+  /** The reason in a matching permit's `@approval`: the write waits for a maintainer. */
+  approval?: string;
+}
