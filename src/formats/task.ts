@@ -78,6 +78,8 @@ export const AgentTask = Commanded.extend({
   request: Passage,
   /** The item and its discussion, oldest first. A `key` changes with its text: a session is given each key once. */
   conversation: z.array(Passage.extend({ key: z.string() })),
+  /** When the command was given, or null if its event has no time. Strangers' later words are kept from the agent. */
+  commanded_at: z.iso.datetime().nullable().default(null),
   /** Logins that have taken part, and so may be mentioned. */
   participants: z.array(z.string()),
   /** Issues and pull requests that earlier runs for this target created. */
