@@ -1,30 +1,137 @@
-import { retry } from '@octokit/plugin-retry';
-import { throttling } from '@octokit/plugin-throttling';
+import { setTimeout } from 'node:timers/promises';
 import { Octokit } from '@octokit/rest';
 import type { Log } from '../log.ts';
 
-export type GitHubClient = Octokit;
+export interface GitHubClient extends Octokit {
+  /**
+   * Runs a request that creates something. GitHub can store it and still answer 502, so before each new try `find`
+   * looks for it, and gives undefined only if it is not there.
+   */
+  createOnce<T>(steps: { find(): Promise<T | undefined>; create(): Promise<T> }): Promise<T>;
+}
 
 export interface ClientOptions {
   token: string;
   apiUrl: string;
   log: Log;
+  sleep?: Sleep;
 }
 
-const MAX_WAITS = 3;
+type Sleep = (milliseconds: number) => Promise<unknown>;
 
-export function createClient({ token, apiUrl, log }: ClientOptions): GitHubClient {
-  const wait = (seconds: number, _request: unknown, _client: unknown, waits: number) => {
-    log.info(`GitHub asks for a wait of ${seconds} s.`);
-    return waits < MAX_WAITS;
-  };
-  return new (Octokit.plugin(retry, throttling))({
+const REQUEST_TIMEOUT_MS = 60_000;
+const RETRY_DELAYS_MS = [250, 1000, 4000];
+/** Longer, so that a request which GitHub is still working on shows before we look for it. */
+const CREATE_DELAYS_MS = [1000, 2000, 4000];
+const MAX_LIMIT_WAITS = 3;
+const MAX_LIMIT_WAIT_SECONDS = 300;
+
+/** Twenty at once and then one a second never pass GitHub's secondary limit of 80 writes in a minute. */
+const WRITE_BURST = 20;
+const WRITE_INTERVAL_MS = 1000;
+
+/**
+ * Octokit's own plugins do not fit: one repeats a POST after a 502, which posts a comment twice, and the other puts
+ * a second between GraphQL reads and ignores `retry-after` unless the message has certain words.
+ */
+export function createClient({ token, apiUrl, log, sleep = setTimeout }: ClientOptions): GitHubClient {
+  const octokit = new Octokit({
     auth: token,
     baseUrl: apiUrl,
     userAgent: 'strands-command',
-    throttle: { onRateLimit: wait, onSecondaryRateLimit: wait },
     log: { debug() {}, info() {}, warn: log.warn, error() {} },
+    request: {
+      fetch: (url: string, init: RequestInit) =>
+        fetch(url, { ...init, signal: init.signal ?? AbortSignal.timeout(REQUEST_TIMEOUT_MS) }),
+    },
   });
+  const inTurn = writePacer(sleep);
+
+  octokit.hook.wrap('request', (request, options) => {
+    const { method, url } = options;
+    const isGraphql = url.endsWith('/graphql');
+    const writes = isGraphql ? /^\s*mutation\b/.test(String(options.query)) : method !== 'GET' && method !== 'HEAD';
+    const creates = method === 'POST' && !isGraphql && !url.endsWith('/labels');
+    const send = async () => {
+      const delays = creates ? [] : [...RETRY_DELAYS_MS];
+      for (let waits = 0; ; ) {
+        try {
+          return rejectGraphqlLimit(await request(options));
+        } catch (error) {
+          const seconds = limitWait(error, waits);
+          if (seconds !== undefined) {
+            if (++waits > MAX_LIMIT_WAITS || seconds > MAX_LIMIT_WAIT_SECONDS) throw error;
+            log.info(`GitHub asks for a wait of ${seconds} s.`);
+          }
+          const delay = seconds !== undefined ? seconds * 1000 : isTransient(error) ? delays.shift() : undefined;
+          if (delay === undefined) throw error;
+          await sleep(delay);
+        }
+      }
+    };
+    return writes ? inTurn(send) : send();
+  });
+
+  const createOnce: GitHubClient['createOnce'] = async ({ find, create }) => {
+    for (let tries = 0; ; tries++) {
+      try {
+        return await create();
+      } catch (error) {
+        if (!isTransient(error)) throw error;
+        await sleep(CREATE_DELAYS_MS[tries] ?? WRITE_INTERVAL_MS);
+        const found = await find();
+        if (found !== undefined) return found;
+        if (tries === CREATE_DELAYS_MS.length) throw error;
+      }
+    }
+  };
+  return Object.assign(octokit, { createOnce });
+}
+
+/** Runs writes one at a time, from a token bucket. */
+function writePacer(sleep: Sleep): <T>(send: () => Promise<T>) => Promise<T> {
+  let last: Promise<unknown> = Promise.resolve();
+  let tokens = WRITE_BURST;
+  let countedAt = performance.now();
+  const takeToken = async () => {
+    tokens = Math.min(WRITE_BURST, tokens + (performance.now() - countedAt) / WRITE_INTERVAL_MS);
+    if (tokens < 1) await sleep(Math.ceil((1 - tokens) * WRITE_INTERVAL_MS));
+    tokens = Math.max(tokens - 1, 0);
+    countedAt = performance.now();
+  };
+  return (send) => {
+    const turn = last.then(takeToken).then(send);
+    last = turn.catch(() => {});
+    return turn;
+  };
+}
+
+interface Reply {
+  headers: Record<string, string | number | undefined>;
+  data?: { errors?: { type?: string }[] };
+}
+
+/** GraphQL reports a spent rate limit with status 200. */
+function rejectGraphqlLimit<Response extends Reply>(response: Response): Response {
+  const errors = response.data?.errors;
+  if (!Array.isArray(errors) || !errors.some(({ type }) => type === 'RATE_LIMITED')) return response;
+  throw Object.assign(new Error('API rate limit exceeded'), { status: 429, response });
+}
+
+/** The seconds that a rate limit asks for, in the order that GitHub documents; undefined for any other error. */
+function limitWait(error: unknown, earlierWaits: number): number | undefined {
+  const status = statusOf(error);
+  if (status !== 403 && status !== 429) return undefined;
+  const { message, response } = error as Error & { response: Reply };
+  const { 'retry-after': after, 'x-ratelimit-remaining': remaining, 'x-ratelimit-reset': reset } = response.headers;
+  if (Number(after) >= 0) return Number(after);
+  if (remaining === '0' && reset) return Math.max(Math.ceil(Number(reset) - Date.now() / 1000), 0) + 1;
+  return status === 429 || /rate limit/i.test(message) ? 60 * 2 ** earlierWaits : undefined;
+}
+
+/** Octokit gives a broken connection and a time-out status 500. */
+function isTransient(error: unknown): boolean {
+  return (statusOf(error) ?? 0) >= 500;
 }
 
 /** `owner/name` as Octokit's two parameters. */

@@ -1,0 +1,62 @@
+import * as z from 'zod';
+import type { GitHubClient } from './client.ts';
+
+/** A record in an HTML comment at the end of something that we posted. Believe it only if `ownAccounts` wrote it. */
+export interface Marker<Data> {
+  write(data: Data): string;
+  read(body: string | null | undefined): Data | undefined;
+}
+
+const OPENING = '<!-- strands-command:v1 ';
+const CLOSING = ' -->';
+
+export function defineMarker<Data>(kind: string, schema: z.ZodType<Data>): Marker<Data> {
+  const opening = `${OPENING}${kind} `;
+  return {
+    write(data) {
+      const json = JSON.stringify(data).replace(/[<>]/g, (bracket) => `\\u00${bracket.charCodeAt(0).toString(16)}`);
+      return `${opening}${json}${CLOSING}`;
+    },
+    read(body) {
+      const line = splitMarkers(body ?? '').markers.findLast((marker) => marker.startsWith(opening));
+      if (!line) return undefined;
+      try {
+        return schema.parse(JSON.parse(line.slice(opening.length, -CLOSING.length)));
+      } catch {
+        return undefined;
+      }
+    },
+  };
+}
+
+/** The issues and pull requests that a run created, in its status comment. */
+export const CREATED = defineMarker('created', z.object({ items: z.array(z.number().int().positive()) }));
+
+export function withMarkers(body: string, ...markers: readonly string[]): string {
+  return [body, markers.join('\n')].filter(Boolean).join('\n\n');
+}
+
+/** Only a body's last lines are markers. Code travels byte for byte, so one that is quoted there must not count. */
+export function splitMarkers(body: string): { text: string; markers: string[] } {
+  const lines = body.trimEnd().split('\n');
+  const isMarker = (line: string) => line.startsWith(OPENING) && line.trimEnd().endsWith(CLOSING);
+  const markers = lines.splice(lines.findLastIndex((line) => !isMarker(line)) + 1).map((line) => line.trimEnd());
+  return { text: markers.length > 0 ? lines.join('\n').trimEnd() : body, markers };
+}
+
+const ACTIONS_ACCOUNT = 'github-actions[bot]';
+const viewers = new WeakMap<GitHubClient, string>();
+
+/** The login that this client's token writes as. REST's `/user` refuses an App's token; GraphQL answers. */
+export async function viewerLogin(client: GitHubClient): Promise<string> {
+  const login =
+    viewers.get(client) ?? (await client.graphql<{ viewer: { login: string } }>('{ viewer { login } }')).viewer.login;
+  viewers.set(client, login);
+  return login;
+}
+
+/** A test for logins as REST spells them: this token's account, or the workflow's, which posts the status comment. */
+export async function ownAccounts(client: GitHubClient): Promise<(login: string | undefined) => boolean> {
+  const viewer = await viewerLogin(client);
+  return (login) => login === viewer || login === ACTIONS_ACCOUNT;
+}
