@@ -136,8 +136,9 @@ export interface GitHubReader {
   mergedBy(commits: readonly string[]): Promise<Map<string, MergedPullRequest>>;
   /** Newest first. */
   releases(): Promise<Release[]>;
-  /** Check runs and commit statuses. */
-  checks(commit: string): Promise<Check[]>;
+  checkRuns(commit: string): Promise<Check[]>;
+  /** The latest of each commit status. Reading them takes another token scope than check runs do. */
+  statuses(commit: string): Promise<Check[]>;
   /** The lines of a job's log, as they arrive. */
   jobLog(jobId: number): AsyncIterable<string>;
 }

@@ -1,0 +1,230 @@
+import { createInterface } from 'node:readline';
+import { Readable } from 'node:stream';
+import { UserError } from '../errors.ts';
+import type { Person } from '../formats/task.ts';
+import { type GitHubClient, repoParams, statusOf } from './client.ts';
+import { graphqlQueries, type Unranked } from './graphql.ts';
+import type { Check, GitHubReader, Repository, Summary } from './reader.ts';
+import { type Account, GHOST, Roles } from './roles.ts';
+
+export interface ReaderOptions {
+  client: GitHubClient;
+  /** `owner/name`. */
+  repository: string;
+}
+
+export function createReader({ client, repository }: ReaderOptions): GitHubReader {
+  return reader(client, repository, new Roles(client, repository));
+}
+
+function reader(client: GitHubClient, repository: string, roles: Roles | null): GitHubReader {
+  const { rest, paginate } = client;
+  const graphql = graphqlQueries(client, repository);
+  const here = repoParams(repository);
+  const everyPage = { ...here, per_page: 100 };
+  let facts: Promise<Repository> | undefined;
+
+  async function person({ login, id }: Account): Promise<Person> {
+    return { login, id, role: (await roles?.of({ login, id })) ?? 'none' };
+  }
+
+  function ranked<T extends { author: Account }>(entries: readonly T[]): Promise<(T & { author: Person })[]> {
+    roles?.expect(entries.map(({ author }) => author));
+    return Promise.all(entries.map(async (entry) => ({ ...entry, author: await person(entry.author) })));
+  }
+
+  const contents = async (ref: string, path: string) =>
+    (await unlessMissing(rest.repos.getContent({ ...here, path, ref })))?.data;
+
+  return {
+    person,
+    elsewhere: (other) => reader(client, other, null),
+
+    repository() {
+      facts ??= rest.repos.get(here).then(({ data }) => ({ name: data.full_name, defaultBranch: data.default_branch }));
+      return facts;
+    },
+
+    async branchHead(branch) {
+      return (await unlessMissing(rest.git.getRef({ ...here, ref: `heads/${branch}` })))?.data.object.sha ?? null;
+    },
+
+    async lastUpdate(branch) {
+      const reply = await unlessMissing(
+        rest.repos.listActivities({ ...here, ref: `refs/heads/${branch}`, per_page: 1 }),
+      );
+      const last = reply?.data[0];
+      return last ? { commit: last.after, at: last.timestamp } : null;
+    },
+
+    async reaches(head, commit) {
+      if (head === commit) return true;
+      const request = { ...here, basehead: `${commit}...${head}`, per_page: 1 };
+      return (await unlessMissing(rest.repos.compareCommitsWithBasehead(request)))?.data.status === 'ahead';
+    },
+
+    async file(commit, path) {
+      const found = await contents(commit, path);
+      if (!found || Array.isArray(found) || found.type !== 'file') return null;
+      if (found.encoding !== 'base64') throw new UserError(`${path} is larger than 1 MB. Make it smaller.`);
+      return new TextDecoder().decode(Buffer.from(found.content, 'base64'));
+    },
+
+    async folder(commit, path) {
+      const found = await contents(commit, path);
+      return Array.isArray(found) ? found.map(({ name }) => name) : [];
+    },
+
+    async item(number) {
+      const issue = (await unlessMissing(rest.issues.get({ ...here, issue_number: number })))?.data;
+      if (!issue) throw new UserError(`${repository} has no issue or pull request #${number}. Check the number.`);
+      // GitHub redirects to an issue's new home, where its author has another role and its number means another item.
+      if (issue.number !== number || !issue.repository_url.toLowerCase().endsWith(`/${repository.toLowerCase()}`)) {
+        throw new UserError(`#${number} has moved to ${issue.html_url}. Use it there.`);
+      }
+      const [author, reply] = await Promise.all([
+        person(issue.user ?? GHOST),
+        issue.pull_request && rest.pulls.get({ ...here, pull_number: number }),
+      ]);
+      const common = { ...summary(issue), author, url: issue.html_url };
+      if (!reply) return { ...common, kind: 'issue' };
+      const { draft = false, merged, closed_at: closedAt, head, base } = reply.data;
+      return {
+        ...common,
+        kind: 'pull_request',
+        draft,
+        merged,
+        closedAt,
+        head: { repository: head.repo?.full_name ?? null, branch: head.ref, commit: head.sha },
+        base: { branch: base.ref, commit: base.sha },
+      };
+    },
+
+    async items(kind, state) {
+      if (kind === 'pull_request') {
+        const pulls = await paginate(rest.pulls.list, { ...everyPage, state });
+        return ranked(pulls.map((pull) => ({ ...summary(pull), kind })));
+      }
+      const all = await paginate(rest.issues.listForRepo, { ...everyPage, state });
+      return ranked(all.map(summary).filter((each) => each.kind === kind));
+    },
+
+    async search(query) {
+      const request = { q: `repo:${repository} ${query}`, per_page: 100 };
+      const found = [];
+      let total = 0;
+      for await (const { data } of paginate.iterator(rest.search.issuesAndPullRequests, request)) {
+        total = data.total_count;
+        // A query can name more repositories.
+        found.push(
+          ...data.filter((each) => each.repository_url.toLowerCase().endsWith(`/${repository.toLowerCase()}`)),
+        );
+      }
+      return { total, found: await ranked(found.map(summary)) };
+    },
+
+    async comments(number) {
+      const comments = await paginate(rest.issues.listComments, { ...everyPage, issue_number: number });
+      return ranked(
+        comments.map(({ id, user, body = '', created_at: createdAt, updated_at: updatedAt }) => ({
+          id,
+          author: user ?? GHOST,
+          body,
+          createdAt,
+          editedAt: updatedAt === createdAt ? null : updatedAt,
+        })),
+      );
+    },
+
+    reviews: async (number) => ranked(await graphql.reviews(number)),
+
+    async threads(number) {
+      const threads = await graphql.threads(number);
+      roles?.expect(threads.flatMap(({ comments }) => comments.map(({ author }) => author)));
+      return Promise.all(threads.map(async (thread) => ({ ...thread, comments: await ranked(thread.comments) })));
+    },
+
+    async changedFiles(number) {
+      const files = await paginate(rest.pulls.listFiles, { ...everyPage, pull_number: number });
+      return files.map(({ filename, patch }) => ({ path: filename, patch: patch ?? null }));
+    },
+
+    async mergedBy(commits) {
+      const pulls = await ranked(await graphql.mergedBy(commits));
+      return new Map(pulls.map(({ commit, ...pull }) => [commit, pull]));
+    },
+
+    async releases() {
+      const releases = await paginate(rest.repos.listReleases, everyPage);
+      return ranked(
+        releases.map((release) => ({
+          tag: release.tag_name,
+          name: release.name ?? '',
+          prerelease: release.prerelease,
+          author: release.author ?? GHOST,
+          body: release.body ?? '',
+          createdAt: release.published_at ?? release.created_at,
+        })),
+      );
+    },
+
+    async checkRuns(ref) {
+      const runs = await paginate(rest.checks.listForRef, { ...everyPage, ref });
+      return runs.map(({ id, name, conclusion, output, app }) => ({
+        name,
+        conclusion: conclusion ?? 'pending',
+        summary: [output.title, output.summary].filter(Boolean).join('\n'),
+        jobId: app?.slug === 'github-actions' ? id : null,
+      }));
+    },
+
+    async statuses(ref) {
+      const latest = new Map<string, Check>();
+      const newestFirst = await paginate(rest.repos.listCommitStatusesForRef, { ...everyPage, ref });
+      for (const { context: name, state, description } of newestFirst.toReversed()) {
+        latest.set(name, { name, conclusion: state, summary: description ?? '', jobId: null });
+      }
+      return [...latest.values()];
+    },
+
+    async *jobLog(jobId) {
+      const request = { ...here, job_id: jobId, request: { parseSuccessResponseBody: false } };
+      const { data } = await rest.actions.downloadJobLogsForWorkflowRun(request);
+      if (data instanceof ReadableStream) yield* createInterface({ input: Readable.from(data), crlfDelay: Infinity });
+    },
+  };
+}
+
+interface ListedItem {
+  number: number;
+  title: string;
+  body?: string | null;
+  state: string;
+  user: Account | null;
+  created_at: string;
+  labels: (string | { name?: string })[];
+  pull_request?: unknown;
+}
+
+function summary(item: ListedItem): Unranked<Summary> {
+  return {
+    kind: item.pull_request ? 'pull_request' : 'issue',
+    number: item.number,
+    title: item.title,
+    body: item.body ?? '',
+    state: item.state === 'open' ? 'open' : 'closed',
+    author: item.user ?? GHOST,
+    createdAt: item.created_at,
+    labels: item.labels.flatMap((label) => (typeof label === 'string' ? label : (label.name ?? []))),
+  };
+}
+
+/** GitHub answers 410 for what was deleted, and 409 for any ref of a repository without commits. */
+async function unlessMissing<T>(request: Promise<T>): Promise<T | null> {
+  try {
+    return await request;
+  } catch (error) {
+    if ([404, 409, 410].includes(statusOf(error) ?? 0)) return null;
+    throw error;
+  }
+}

@@ -1,0 +1,129 @@
+import { type GitHubClient, repoParams } from './client.ts';
+import type { Comment, MergedPullRequest, Review, Thread } from './reader.ts';
+import { type Account, GHOST } from './roles.ts';
+
+/** Before the author's role is known. */
+export type Unranked<T> = Omit<T, 'author'> & { author: Account };
+
+interface Page<Node> {
+  nodes: Node[];
+  pageInfo: { hasNextPage: boolean; endCursor: string | null };
+}
+
+interface AuthoredNode {
+  author: { __typename: string; login: string; databaseId?: number } | null;
+  body: string;
+  createdAt: string;
+}
+
+interface CommentNode extends AuthoredNode {
+  fullDatabaseId: string;
+  lastEditedAt: string | null;
+}
+
+interface ThreadNode {
+  id: string;
+  path: string;
+  line: number | null;
+  originalLine: number | null;
+  isResolved: boolean;
+  isOutdated: boolean;
+  comments: Page<CommentNode & { diffHunk: string; publishedAt: string | null }>;
+}
+
+interface PullNode extends AuthoredNode {
+  number: number;
+  title: string;
+  merged: boolean;
+  labels: { nodes: { name: string }[] };
+}
+
+const PAGE = 'pageInfo { hasNextPage endCursor }';
+const AUTHORED = 'author { __typename login ... on User { databaseId } ... on Bot { databaseId } } body createdAt';
+const COMMENT = `fullDatabaseId lastEditedAt ${AUTHORED}`;
+const THREAD_COMMENTS = `nodes { ${COMMENT} diffHunk publishedAt } ${PAGE}`;
+const COMMITS_PER_QUERY = 100;
+
+/** What only GitHub's GraphQL API can tell, or tell in few requests. */
+export function graphqlQueries(client: GitHubClient, repository: string) {
+  async function* ofPull<Node>(number: number, connection: string, fields: string): AsyncIterable<Node> {
+    const query = `query($owner: String!, $repo: String!, $number: Int!, $after: String) {
+      repository(owner: $owner, name: $repo) { pullRequest(number: $number) {
+        page: ${connection}(first: 100, after: $after) { nodes { ${fields} } ${PAGE} } } } }`;
+    type Reply = { repository: { pullRequest: { page: Page<Node> } } };
+    const next = async (after: string | null) =>
+      (await client.graphql<Reply>(query, { ...repoParams(repository), number, after })).repository.pullRequest.page;
+    yield* toTheEnd(await next(null), next);
+  }
+
+  async function laterComments(id: string, after: string | null) {
+    const query = `query($id: ID!, $after: String) { node(id: $id) {
+      ... on PullRequestReviewThread { comments(first: 100, after: $after) { ${THREAD_COMMENTS} } } } }`;
+    return (await client.graphql<{ node: Pick<ThreadNode, 'comments'> }>(query, { id, after })).node.comments;
+  }
+
+  return {
+    async reviews(number: number): Promise<Unranked<Review>[]> {
+      type Node = CommentNode & { state: string; submittedAt: string | null };
+      const nodes = await Array.fromAsync(ofPull<Node>(number, 'reviews', `${COMMENT} state submittedAt`));
+      return nodes.flatMap((node) =>
+        node.submittedAt ? { ...comment(node), state: node.state, createdAt: node.submittedAt } : [],
+      );
+    },
+
+    threads(number: number): Promise<(Omit<Thread, 'comments'> & { comments: Unranked<Comment>[] })[]> {
+      const fields = `id path line originalLine isResolved isOutdated comments(first: 100) { ${THREAD_COMMENTS} }`;
+      return Array.fromAsync(ofPull<ThreadNode>(number, 'reviewThreads', fields), async (node) => {
+        const comments = await Array.fromAsync(toTheEnd(node.comments, (after) => laterComments(node.id, after)));
+        return {
+          id: node.id,
+          path: node.path,
+          line: node.line ?? node.originalLine,
+          resolved: node.isResolved,
+          outdated: node.isOutdated,
+          hunk: comments[0]?.diffHunk ?? '',
+          // A comment drafted in a pending review is seen only from when the review is submitted.
+          comments: comments.map((each) => ({ ...comment(each), createdAt: each.publishedAt ?? each.createdAt })),
+        };
+      });
+    },
+
+    async mergedBy(commits: readonly string[]): Promise<(Unranked<MergedPullRequest> & { commit: string })[]> {
+      type Reply = { repository: Record<string, { associatedPullRequests: { nodes: PullNode[] } } | null> };
+      const found = [];
+      for (let start = 0; start < commits.length; start += COMMITS_PER_QUERY) {
+        const batch = commits.slice(start, start + COMMITS_PER_QUERY);
+        const query = `query($owner: String!, $repo: String!) { repository(owner: $owner, name: $repo) {
+            ${batch.map((id, index) => `c${index}: object(oid: ${JSON.stringify(id)}) { ...pulls }`).join('\n')} } }
+          fragment pulls on Commit { associatedPullRequests(first: 5) {
+            nodes { number title merged labels(first: 20) { nodes { name } } ${AUTHORED} } } }`;
+        const reply = await client.graphql<Reply>(query, repoParams(repository));
+        for (const [index, commit] of batch.entries()) {
+          const pull = reply.repository[`c${index}`]?.associatedPullRequests.nodes.find(({ merged }) => merged);
+          if (!pull) continue;
+          const labels = pull.labels.nodes.map(({ name }) => name);
+          found.push({ ...authored(pull), commit, number: pull.number, title: pull.title, labels });
+        }
+      }
+      return found;
+    },
+  };
+}
+
+async function* toTheEnd<Node>(first: Page<Node>, next: (after: string | null) => Promise<Page<Node>>) {
+  for (let page = first; ; page = await next(page.pageInfo.endCursor)) {
+    yield* page.nodes;
+    if (!page.pageInfo.hasNextPage) return;
+  }
+}
+
+function authored({ author, body, createdAt }: AuthoredNode) {
+  if (!author) return { author: GHOST, body, createdAt };
+  // GraphQL drops the `[bot]` that REST shows, and a person may own the bare name.
+  const login = author.__typename === 'Bot' ? `${author.login}[bot]` : author.login;
+  return { author: { login, id: author.databaseId ?? null }, body, createdAt };
+}
+
+function comment(node: CommentNode): Unranked<Comment> {
+  return { ...authored(node), id: Number(node.fullDatabaseId), editedAt: node.lastEditedAt };
+}
