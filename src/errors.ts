@@ -3,6 +3,11 @@ export class UserError extends Error {
   override name = 'UserError';
 }
 
+/** Something from the agent's job that is not accepted. Its message names what, and why. */
+export class Refusal extends UserError {
+  override name = 'Refusal';
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

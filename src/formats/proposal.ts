@@ -6,6 +6,14 @@ export const PUSH = 'push';
 /** The only ref in a Proposal's bundle. */
 export const BUNDLE_REF = 'refs/strands/proposal';
 
+export const MEGABYTE = 1024 * 1024;
+
+export function megabytes(bytes: number): string {
+  return `${Math.ceil(bytes / MEGABYTE)} MB`;
+}
+
+export const MAX_BUNDLE_BYTES = 50 * MEGABYTE;
+
 export const Write = z.object({
   id: z.string().regex(/^[\w-]{1,32}$/),
   function: z.string().max(64),
