@@ -1,0 +1,152 @@
+import * as z from 'zod';
+import { codeSpan } from '../text/quote.ts';
+import { type GitHubClient, repoParams, statusOf } from './client.ts';
+import type { Job } from './job.ts';
+import { CREATED, defineMarker, ownAccounts, splitMarkers, withMarkers } from './markers.ts';
+
+export const RUNNING_LABEL = 'strands-running';
+
+const StatusRecord = z.object({
+  run: z.string(),
+  attempt: z.number().int(),
+  agent: z.string().nullable(),
+  finished: z.boolean(),
+  delivered: z.boolean().default(false),
+  untrusted: z.boolean().default(false),
+  /** What was applied under one key. Edits and labels cannot carry a key of their own. */
+  applied: z
+    .object({
+      key: z.string(),
+      writes: z.array(z.object({ id: z.string(), created: z.number().int().optional(), url: z.string().optional() })),
+    })
+    .optional(),
+  /** The digest of the held Proposal that this run applied in full. */
+  approved: z.string().optional(),
+});
+const STATUS = defineMarker('status', StatusRecord);
+
+/** What a run's status comment records about it. `created` lists the issues and pull requests that it opened. */
+export type Status = z.infer<typeof StatusRecord> & { created: number[] };
+
+/** Believe it only of a comment that our own account wrote. */
+export function readStatus(body: string): Status | null {
+  const record = STATUS.read(body);
+  return record ? { ...record, created: CREATED.read(body)?.items ?? [] } : null;
+}
+
+export interface OwnComment {
+  id: number;
+  body: string;
+  url: string;
+  updatedAt: string;
+}
+
+interface CommentReply {
+  id: number;
+  body?: string;
+  html_url: string;
+  updated_at: string;
+}
+
+function toComment({ id, body = '', html_url, updated_at }: CommentReply): OwnComment {
+  return { id, body, url: html_url, updatedAt: updated_at };
+}
+
+/** One run's status comment and label on one issue or pull request. Each step may be repeated, by any attempt. */
+export class RunStatus {
+  readonly #client: GitHubClient;
+  readonly #job: Job;
+  readonly #item: { owner: string; repo: string; issue_number: number };
+  #comments: OwnComment[] | undefined;
+
+  constructor({ client, job, number }: { client: GitHubClient; job: Job; number: number }) {
+    this.#client = client;
+    this.#job = job;
+    this.#item = { ...repoParams(job.repository), issue_number: number };
+  }
+
+  /** The comment comes first: finalize removes the label only where it finds this run's comment. */
+  async start(agent: string | null): Promise<void> {
+    const who = agent ? `The ${codeSpan(agent)} agent is working on this` : 'Applying what was approved';
+    await this.#write(`⏳ ${who}. [Follow the run](${this.#job.runUrl}).`, { agent, finished: false });
+    await this.#client.rest.issues.addLabels({ ...this.#item, labels: [RUNNING_LABEL] });
+  }
+
+  /** Answers a command that starts no agent, or undoes `start`. */
+  async reply(markdown: string): Promise<void> {
+    if (await this.current()) await this.finish(markdown, {});
+    else await this.#write(markdown, { finished: true, delivered: true });
+  }
+
+  /** The label goes even if the comment cannot be written. */
+  async finish(markdown: string, record: Partial<Status>): Promise<void> {
+    try {
+      // Other runs may have started since the comments were last read.
+      this.#comments = undefined;
+      await this.#write(markdown, { ...record, finished: true });
+    } finally {
+      await this.removeLabel();
+    }
+  }
+
+  /** A later run that is still working needs the label, and will remove it. An earlier one may have died. */
+  async removeLabel(): Promise<void> {
+    const statuses = (this.#comments ?? []).flatMap(({ body }) => readStatus(body) ?? []);
+    const own = statuses.findIndex(({ run }) => run === this.#job.runId);
+    if (own >= 0 && statuses.slice(own + 1).some(({ finished }) => !finished)) return;
+    try {
+      await this.#client.rest.issues.removeLabel({ ...this.#item, name: RUNNING_LABEL });
+    } catch (error) {
+      if (statusOf(error) !== 404) throw error;
+    }
+  }
+
+  /** This run's status comment, if it has one. */
+  async current(): Promise<(Status & { text: string }) | null> {
+    const comment = (await this.comments()).find(this.#isOwnStatus);
+    const status = comment && readStatus(comment.body);
+    return status ? { ...status, text: splitMarkers(comment.body).text } : null;
+  }
+
+  /** What our own account has written on the item, oldest first. */
+  async comments(): Promise<readonly OwnComment[]> {
+    this.#comments ??= await this.#readComments();
+    return this.#comments;
+  }
+
+  /** Posts `body`, unless a comment of ours already `matches`. */
+  async postOnce(body: string, matches: (comment: OwnComment) => boolean): Promise<OwnComment> {
+    const existing = (await this.comments()).find(matches);
+    if (existing) return existing;
+    const posted = await this.#client.createOnce({
+      find: async () => (await this.#readComments()).find(matches),
+      create: async () => toComment((await this.#client.rest.issues.createComment({ ...this.#item, body })).data),
+    });
+    this.#comments?.push(posted);
+    return posted;
+  }
+
+  readonly #isOwnStatus = ({ body }: OwnComment) => STATUS.read(body)?.run === this.#job.runId;
+
+  async #readComments(): Promise<OwnComment[]> {
+    const [isOwn, comments] = await Promise.all([
+      ownAccounts(this.#client),
+      this.#client.paginate(this.#client.rest.issues.listComments, { ...this.#item, per_page: 100 }),
+    ]);
+    return comments.filter(({ user }) => isOwn(user?.login)).map(toComment);
+  }
+
+  /** Keeps what earlier attempts recorded, so that no re-run forgets what was created or applied. */
+  async #write(markdown: string, changes: Partial<Status>): Promise<void> {
+    const before = await this.current();
+    const { runId: run, runAttempt: attempt } = this.#job;
+    const record = StatusRecord.parse({ agent: null, ...before, delivered: false, ...changes, run, attempt });
+    const items = [...new Set([...(before?.created ?? []), ...(changes.created ?? [])])];
+    const body = withMarkers(markdown, STATUS.write(record), ...(items.length > 0 ? [CREATED.write({ items })] : []));
+    const comment = await this.postOnce(body, this.#isOwnStatus);
+    if (comment.body === body) return;
+    const { owner, repo } = this.#item;
+    await this.#client.rest.issues.updateComment({ owner, repo, comment_id: comment.id, body });
+    comment.body = body;
+  }
+}
