@@ -7,9 +7,17 @@ export interface PathPattern {
   pieces: readonly string[];
 }
 
+export interface RefusedHost {
+  host: string;
+  port: number;
+  rule: string;
+}
+
 /** The loaded rules, bound to one run and its decision log. */
 export interface Policy {
   readonly run: Readonly<RunContext>;
+  /** Rules that loaded but probably do not do what their author meant, each with its `file:line`. */
+  readonly warnings: readonly string[];
   /** Decides and logs. It never throws: a fault denies. */
   decide(request: Request): Decision;
   /** Decides without logging. */
@@ -28,5 +36,5 @@ export interface Policy {
   /** What the forbids say, for the agent's prompt. */
   forbids(): { id: string; description: string }[];
   /** The hosts that were refused so far. */
-  refusedHosts(): { host: string; port: number; rule: string }[];
+  refusedHosts(): RefusedHost[];
 }

@@ -19,16 +19,21 @@ interface ProgramInput {
   cwd: string;
 }
 
+interface Destination {
+  host: string;
+  port: number;
+  /** `box.toml` names this destination, as a forwarded port or an MCP server. */
+  declared?: boolean;
+}
+
 /** `context.input` of each action in the schema. */
 export interface Inputs {
   'fs:read': FileInput<'read_content' | 'read_metadata' | 'enumerate' | 'read_link' | 'change_dir' | 'exec'>;
   'fs:write': FileInput<'write_content' | 'create_dir' | 'set_permissions' | 'symlink'>;
   'fs:delete': FileInput<'remove_file' | 'remove_dir'>;
   'fs:move': FileInput<'rename'>;
-  'net:connect': { host: string; port: number; ip?: string; ip4?: string; ip6?: string };
-  'http:request': {
-    host: string;
-    port: number;
+  'net:connect': Destination & { ip?: string; ip4?: string; ip6?: string };
+  'http:request': Destination & {
     method: string;
     path: string;
     body_bytes: number;
@@ -65,6 +70,10 @@ export type Request = {
     origin: Origin;
     /** For the log of a program start: the program and its arguments. */
     argv?: readonly string[];
+    /** A registry's own reply linked to this URL, so its host counts as a registry for this request alone. */
+    download?: boolean;
+    /** For the log of a write that was held: the login that approved it. */
+    approver?: string;
   };
 }[Action];
 

@@ -1,0 +1,126 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { DetailedError } from '@cedar-policy/cedar-wasm/web';
+import { assetPath } from '../assets.ts';
+import { UserError } from '../errors.ts';
+import { cedar } from './cedar.ts';
+import { inertLiterals } from './literals.ts';
+import { lineOfError, type Rule } from './rule.ts';
+
+interface Finding {
+  rule: Rule;
+  text: string;
+  /** Within the rule, from 1. */
+  line?: number;
+  tolerated?: boolean;
+}
+
+const MAX_PROBLEMS = 20;
+const HOLDABLE = ['github:write', 'git:push'];
+
+/** Throws a UserError that lists each problem with its `file:line` and its fix. Returns the warnings. */
+export function checkRules(rules: readonly Rule[], home: string | undefined): string[] {
+  if (rules.length === 0) return [];
+  const findings = [
+    ...duplicateIds(rules),
+    ...schemaFindings(rules),
+    ...rules.flatMap((rule) => [...annotationFindings(rule), ...inertFindings(rule, home)]),
+  ].sort((a, b) => rules.indexOf(a.rule) - rules.indexOf(b.rule));
+  const lines = (tolerated: boolean) => [
+    ...new Set(
+      findings
+        .filter((finding) => (finding.tolerated ?? false) === tolerated)
+        .map(({ rule, text, line = 1 }) => `${rule.file}:${rule.line + line - 1}: ${text}`),
+    ),
+  ];
+  const problems = lines(false);
+  if (problems.length > 0) throw new UserError(problems.slice(0, MAX_PROBLEMS).join('\n'));
+  return lines(true);
+}
+
+function duplicateIds(rules: readonly Rule[]): Finding[] {
+  const byId = Map.groupBy(rules, ({ id }) => id);
+  return rules.flatMap((rule) => {
+    const first = byId.get(rule.id)?.[0] ?? rule;
+    if (first === rule) return [];
+    const text =
+      `policy gives one @id to more than one rule: "${rule.id}" is also at ${first.file}:${first.line}. ` +
+      'Rename this one: only a built-in rule can be replaced.';
+    return [{ rule, text }];
+  });
+}
+
+function schemaFindings(rules: readonly Rule[]): Finding[] {
+  const answer = cedar().validate({
+    schema: readFileSync(join(assetPath('rules'), 'schema.cedarschema'), 'utf8'),
+    policies: { staticPolicies: Object.fromEntries(rules.map(({ text }, index) => [index, text])) },
+  });
+  if (answer.type === 'failure') throw new Error(`Cedar could not validate: ${answer.errors[0]?.message}`);
+  return rules.flatMap((rule, index) => {
+    const own = ({ policyId }: { policyId: string }) => policyId === String(index);
+    // Cedar repeats a fault for each action in the rule's scope.
+    const byPlace = Map.groupBy(answer.validationErrors.filter(own), ({ error }) => error.sourceLocations?.[0]?.start);
+    const errors = [...byPlace.values()].flatMap((same) =>
+      same
+        .map(({ error }) => schemaProblem(rule, error))
+        .sort(byText)
+        .slice(0, 1),
+    );
+    const impossible = answer.validationWarnings
+      .filter(own)
+      .some(({ error }) => error.message.includes('is impossible'));
+    // `when { false }` is how a built-in rule is switched off.
+    const switchedOff = rule.json.conditions.some(({ body }) => 'Value' in body);
+    if (errors.length > 0 || !impossible || switchedOff) return errors;
+    const text = `the rule ${rule.id} can never match. Check that its action has each field that it tests with has.`;
+    return [{ rule, text, tolerated: true }];
+  });
+}
+
+function byText(a: Finding, b: Finding): number {
+  return a.text.localeCompare(b.text);
+}
+
+function schemaProblem(rule: Rule, error: DetailedError): Finding {
+  const plain = (text: string) => text.replace(/^for policy `\d+`[,:] /, '');
+  const line = lineOfError(rule.text, error);
+  const hint = error.help ? `Cedar says: ${plain(error.help)}` : 'docs/policy.md lists each action and its fields.';
+  const action = /unrecognized action `(.*)`/.exec(error.message)?.[1];
+  if (action === undefined) {
+    return { rule, line, text: `policy fails schema validation: ${plain(error.message)}. ${hint}` };
+  }
+  const fix = /^(?!Box::)\w+::Action::/.test(action)
+    ? 'For an MCP tool, use Box::Action::"mcp:call" and test context.input.server and context.input.tool.'
+    : hint;
+  return { rule, line, text: `policy references unknown action: ${action}. ${fix}` };
+}
+
+function annotationFindings(rule: Rule): Finding[] {
+  const findings = Object.keys(rule.json.annotations ?? {})
+    .filter((name) => !['id', 'description', 'approval'].includes(name))
+    .map((name): Finding => {
+      const text = `@${name} means nothing here. The annotations are @id, @description and @approval.`;
+      // A permit with a misspelt @approval would let the write through unheld.
+      return { rule, text, tolerated: !/^ap+r/i.test(name) };
+    });
+  const holdable = rule.effect === 'permit' && rule.actions?.every((action) => HOLDABLE.includes(action));
+  if (rule.approval !== undefined && !holdable) {
+    const text = `@approval holds a write until a maintainer approves it. Put it on a permit for ${HOLDABLE.join(' or ')}.`;
+    findings.push({ rule, text });
+  }
+  return findings;
+}
+
+function inertFindings(rule: Rule, home: string | undefined): Finding[] {
+  if (rule.actions?.join() === 'fs:other') {
+    const text =
+      'policy names only a reserved action: fs:other is never raised. Use fs:read, fs:write, fs:delete or fs:move.';
+    return [{ rule, text }];
+  }
+  return inertLiterals(rule, home).map(({ literal, fix, tolerated = false }) => ({
+    rule,
+    tolerated,
+    line: rule.text.split('\n').findIndex((line) => line.includes(`"${literal}"`)) + 1 || 1,
+    text: `policy compares an inert literal: "${literal}". ${fix}`,
+  }));
+}

@@ -1,0 +1,62 @@
+import type { Request } from './request.ts';
+import type { Rule } from './rule.ts';
+
+export const DEFAULT_DENY = '<default-deny>';
+
+const MAX_MESSAGE_BYTES = 4096;
+const MAX_RESOURCE_BYTES = 1024;
+const ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t', '\0': '\\0' };
+
+/** What a request is about, as the denial text and the log name it. */
+export function resourceOf({ action, input }: Request): string {
+  switch (action) {
+    case 'net:connect':
+      return `${input.host}:${input.port}`;
+    case 'http:request':
+      return `${input.host}:${input.port}${input.path}`;
+    case 'shell:exec':
+      return input.program;
+    case 'shell:spawn':
+      return input.program_path;
+    case 'mcp:call':
+      return `${input.server}/${input.tool ?? input.prompt ?? input.uri ?? input.method}`;
+    case 'tool:call':
+      return input.tool;
+    case 'github:write':
+      return `${input.function} ${input.repository}${input.number === undefined ? '' : `#${input.number}`}`;
+    default:
+      return input.path;
+  }
+}
+
+/** Box's sentence for a request that these forbids refused or, with none, that no permit matched. */
+export function denialText(request: Request, forbids: readonly Pick<Rule, 'id' | 'description'>[]): string {
+  if (forbids.length === 0) return sentence(request, '[default-deny]: No permit policy matched this request.');
+  const reasons = forbids
+    .map(({ id, description }) => visible(`[policy: ${id}]${description && `: ${description}`}`))
+    .join('; ');
+  return sentence(request, /[.!?]$/.test(reasons) ? reasons : `${reasons}.`);
+}
+
+export function faultText(request: Request): string {
+  return sentence(request, 'because the request could not be evaluated.');
+}
+
+/** Spells out backslashes, and the characters that would act on a terminal or reorder a line. */
+export function visible(text: string): string {
+  return text.replace(/[\\\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029]/gu, (character) =>
+    character === '\\' ? '\\\\' : (ESCAPES[character] ?? `\\u{${character.charCodeAt(0).toString(16)}}`),
+  );
+}
+
+/** At most `maxBytes` of UTF-8, the `mark` included. */
+export function cut(text: string, maxBytes: number, mark = '...'): string {
+  if (text.length * 3 <= maxBytes || Buffer.byteLength(text) <= maxBytes) return text;
+  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(maxBytes - Buffer.byteLength(mark)));
+  return text.slice(0, read) + mark;
+}
+
+function sentence(request: Request, tail: string): string {
+  const resource = cut(visible(resourceOf(request)).replace(/['"]/g, '\\$&'), MAX_RESOURCE_BYTES);
+  return cut(`policy denied this operation${resource.trim() && ` on '${resource}'`} ${tail}`, MAX_MESSAGE_BYTES);
+}

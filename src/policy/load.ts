@@ -1,0 +1,123 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { assetPath } from '../assets.ts';
+import type { AgentTask } from '../formats/task.ts';
+import { checkRules } from './checks.ts';
+import type { DecisionLog } from './decision-log.ts';
+import { pathPatternsOf } from './path-patterns.ts';
+import type { Policy, RefusedHost } from './policy.ts';
+import type { RunContext } from './request.ts';
+import { type PolicySource, parseRules, type Rule } from './rule.ts';
+import { RuleSet } from './rule-set.ts';
+
+export const POLICY_PATH = '.github/strands/policy.cedar';
+
+const MAX_REFUSED_HOSTS = 50;
+
+const NO_RUN: RunContext = {
+  agent: '',
+  writes: [],
+  actor: '',
+  actor_role: 'none',
+  repository: '',
+  is_fork: false,
+  untrusted_input: false,
+  registries: [],
+};
+
+interface Surroundings {
+  log?: DecisionLog | undefined;
+  /** The launcher's `$HOME`. With it, a rule that spells a path below it without `~` is refused. */
+  home?: string | undefined;
+}
+
+export interface LoadOptions extends Surroundings {
+  sources: readonly PolicySource[];
+  /** Whether the sources add to the built-in rules. Otherwise they stand alone. */
+  builtIn?: boolean;
+  run?: Partial<RunContext>;
+}
+
+export interface TaskPolicyOptions extends Surroundings {
+  /** The text of `POLICY_PATH` at the Task's `config_commit`, or null. */
+  repositoryPolicy: string | null;
+  registries?: readonly string[];
+  untrusted?: boolean;
+}
+
+/** The built-in rules, the organisation's and the repository's, bound to this Task. */
+export function policyForTask(
+  task: Pick<AgentTask, 'agent' | 'actor' | 'repository' | 'is_fork' | 'org_policy'>,
+  { repositoryPolicy, registries = [], untrusted = false, log, home }: TaskPolicyOptions,
+): Policy {
+  const sources = [
+    { file: 'org_policy', text: task.org_policy },
+    { file: POLICY_PATH, text: repositoryPolicy ?? '' },
+  ];
+  const run = {
+    agent: task.agent.name,
+    writes: task.agent.writes,
+    actor: task.actor.login,
+    actor_role: task.actor.role,
+    repository: task.repository,
+    is_fork: task.is_fork,
+    // A fork's files are a stranger's text, and the agent starts among them.
+    untrusted_input: untrusted || task.is_fork,
+    registries,
+  };
+  return loadPolicy({ sources, builtIn: true, run, log, home });
+}
+
+/** Throws a UserError with `file:line`, the cause and the fix for a source that does not load. */
+export function loadPolicy(options: LoadOptions): Policy {
+  const { rules, warnings } = loadRules(options);
+  const ruleSet = new RuleSet(rules);
+  const descriptions = new Map(rules.map(({ id, description }) => [id, description]));
+  const run = { ...NO_RUN, ...options.run };
+  const listeners: (() => void)[] = [];
+  const refusedHosts = new Map<string, RefusedHost>();
+
+  const policy: Policy = {
+    run,
+    warnings,
+    evaluate: (request) => ruleSet.evaluate(request, run),
+    decide(request) {
+      const decision = policy.evaluate(request);
+      policy.record(request, decision);
+      return decision;
+    },
+    record(request, decision) {
+      options.log?.record({ request, decision, actor: run.actor, description: descriptions.get(decision.rule) ?? '' });
+      if (decision.permitted || !('host' in request.input) || refusedHosts.size >= MAX_REFUSED_HOSTS) return;
+      const { host, port } = request.input;
+      refusedHosts.set(`${host}:${port}`, { host, port, rule: decision.rule });
+    },
+    markUntrusted() {
+      if (run.untrusted_input) return;
+      run.untrusted_input = true;
+      for (const listener of listeners) listener();
+    },
+    onChange: (listener) => void listeners.push(listener),
+    pathPatterns: () => pathPatternsOf(rules),
+    forbids: () =>
+      rules
+        .filter(({ effect }) => effect === 'forbid')
+        .map(({ id, description, text }) => ({ id, description: description || text })),
+    refusedHosts: () => [...refusedHosts.values()],
+  };
+  return policy;
+}
+
+/** The rules in force, the sources' first. No source can replace another's rule, only a built-in one. */
+export function loadRules({ sources, builtIn, home }: LoadOptions): { rules: Rule[]; warnings: string[] } {
+  const own: Rule[] = [];
+  for (const source of sources) own.push(...parseRules(source, own.length));
+  const warnings = checkRules(own, home);
+  const kept = builtIn ? builtInRules().filter(({ id }) => !own.some((rule) => rule.id === id)) : [];
+  return { rules: [...own, ...kept], warnings };
+}
+
+/** A test validates these, so that a run with no rules of its own does not have to start the validator. */
+export function builtInRules(): Rule[] {
+  return parseRules({ file: 'built-in.cedar', text: readFileSync(join(assetPath('rules'), 'built-in.cedar'), 'utf8') });
+}

@@ -1,0 +1,115 @@
+import type { Usage } from '../formats/proposal.ts';
+import { resourceOf } from './denial.ts';
+import type { Decision, Request } from './request.ts';
+
+/** Raised when a reader of today's logs would misread tomorrow's. */
+export const LOG_VERSION = 1;
+export const DECISION_SCOPE = 'strands-box.policy';
+export const USAGE_SCOPE = 'strands-command.usage';
+
+const MAX_ARGUMENTS = 64;
+
+export interface Entry {
+  request: Request;
+  decision: Decision;
+  actor: string;
+  /** The deciding rule's `@description`. */
+  description: string;
+}
+
+interface EncoderOptions {
+  name: string;
+  /** 32 hex digits. */
+  runId: string;
+  /** Redacts and bounds a value that came from outside. */
+  clean: (text: string) => string;
+}
+
+/** Writes OTLP-JSON as text: a build makes tens of thousands of decisions, and objects cost several times as much. */
+export class RecordEncoder {
+  readonly #clean: (text: string) => string;
+  readonly #resource: string;
+  readonly #runId: string;
+  #count = 0;
+
+  constructor({ name, runId, clean }: EncoderOptions) {
+    this.#clean = clean;
+    this.#runId = runId;
+    this.#resource = [
+      text('service.name', 'strands-box'),
+      text('strands.box.name', name),
+      text('strands.box.source', 'box'),
+      text('strands.box.run.id', runId),
+      integer('strands.command.log.version', LOG_VERSION),
+    ].join();
+  }
+
+  line(scope: string, records: string): string {
+    const scopeLogs = `[{"scope":{"name":"${scope}"},"logRecords":[${records}]}]`;
+    return `{"resourceLogs":[{"resource":{"attributes":[${this.#resource}]},"scopeLogs":${scopeLogs}}]}\n`;
+  }
+
+  decision({ request, decision, actor, description }: Entry): string {
+    const { permitted, cause, rule, rules, denial, approval } = decision;
+    const verdict = permitted ? 'permit' : 'deny';
+    const resource = this.#clean(resourceOf(request));
+    const attributes = [
+      text('strands.box.policy.principal', 'agent:self'),
+      text('strands.box.policy.action', request.action),
+      text('strands.box.policy.resource', resource),
+      text('strands.box.policy.verdict', verdict),
+      text('strands.box.policy.cause', cause),
+      cause === 'internal_fault' && text('error.type', 'strands.box.policy.evaluation_error'),
+      !permitted && text('strands.box.policy.reason', this.#clean(denial)),
+      text('strands.box.policy.rule', rule),
+      text('strands.box.policy.category', request.action.slice(0, request.action.indexOf(':'))),
+      description && text('strands.box.policy.description', this.#clean(description)),
+      ...this.#details(request, resource),
+      rules.length > 0 && list('strands.box.policy.determining.ids', rules),
+      actor && text('strands.command.actor', actor),
+      approval && text('strands.command.approval', this.#clean(approval)),
+      request.approver && text('strands.command.approver', request.approver),
+    ];
+    const severity = `"severityNumber":${permitted ? 9 : 13},"severityText":"${verdict}"`;
+    return this.#record('strands.box.policy.decision', severity, attributes.filter(Boolean).join());
+  }
+
+  usage(usage: Usage): string {
+    const attributes = Object.entries(usage).flatMap(([name, value]) =>
+      value === null ? [] : [`{"key":"strands.command.usage.${name}","value":{"doubleValue":${value}}}`],
+    );
+    return this.#record('strands.command.usage', '"severityNumber":10', attributes.join());
+  }
+
+  #record(event: string, severity: string, attributes: string): string {
+    const ids = `"traceId":"${this.#runId}","spanId":"${(++this.#count).toString(16).padStart(16, '0')}"`;
+    return `{"timeUnixNano":"${Date.now()}000000",${severity},"eventName":"${event}",${ids},"attributes":[${attributes}]}`;
+  }
+
+  #details({ action, input, argv }: Request, resource: string): string[] {
+    if ('operation' in input) return [text('file.path', resource)];
+    if ('host' in input) {
+      const server = [text('server.address', this.#clean(input.host)), integer('server.port', input.port)];
+      return action === 'http:request' ? [...server, text('http.request.method', this.#clean(input.method))] : server;
+    }
+    if (!('program' in input)) return [];
+    return [
+      text('process.command', this.#clean(input.program)),
+      list('process.command_args', (argv ?? [input.program]).slice(0, MAX_ARGUMENTS).map(this.#clean)),
+      text('process.working_directory', this.#clean(input.cwd)),
+    ];
+  }
+}
+
+function text(key: string, value: string): string {
+  return `{"key":"${key}","value":{"stringValue":${JSON.stringify(value)}}}`;
+}
+
+function integer(key: string, value: number): string {
+  return `{"key":"${key}","value":{"intValue":"${value}"}}`;
+}
+
+function list(key: string, values: readonly string[]): string {
+  const items = values.map((value) => `{"stringValue":${JSON.stringify(value)}}`);
+  return `{"key":"${key}","value":{"arrayValue":{"values":[${items.join()}]}}}`;
+}

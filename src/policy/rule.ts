@@ -1,0 +1,125 @@
+import type { DetailedError, EntityUidJson, PolicyJson } from '@cedar-policy/cedar-wasm/web';
+import { messageOf, UserError } from '../errors.ts';
+import { cedar } from './cedar.ts';
+
+export interface PolicySource {
+  /** What messages call it. */
+  file: string;
+  text: string;
+}
+
+export interface Rule {
+  /** Its `@id`, or `policy_N` as in Box. */
+  id: string;
+  effect: 'permit' | 'forbid';
+  description: string;
+  /** The reason in its `@approval`. */
+  approval: string | undefined;
+  /** The actions that its scope names; null for all of them. */
+  actions: string[] | null;
+  text: string;
+  json: PolicyJson;
+  file: string;
+  line: number;
+}
+
+const MAX_POLICY_BYTES = 256 * 1024;
+const SPACE_AND_COMMENTS = /(?:\s+|\/\/.*)*/y;
+const STRINGS_AND_COMMENTS = /"(?:[^"\\]|\\.)*"|\/\/.*/g;
+
+/** Splits a policy file into its rules, in the order written. `firstNumber` is the N of the first `policy_N`. */
+export function parseRules(source: PolicySource, firstNumber = 0): Rule[] {
+  const { file } = source;
+  const text = source.text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+  const parts = split({ file, text });
+  const rules: Rule[] = [];
+  let offset = 0;
+  // Cedar gives the parts in an order of its own, and without their places.
+  while (rules.length < parts.length) {
+    SPACE_AND_COMMENTS.lastIndex = offset;
+    offset += SPACE_AND_COMMENTS.exec(text)?.[0].length ?? 0;
+    const line = lineAt(text, offset);
+    const part = parts.find((candidate) => text.startsWith(candidate, offset));
+    const parsed = cedar().policyToJson(part ?? '');
+    if (part === undefined || parsed.type === 'failure') {
+      throw new UserError(
+        `${file}:${line}: this is no plain rule. Templates are not supported: remove ?principal and ?resource.`,
+      );
+    }
+    rules.push({ ...describe(parsed.json, firstNumber + rules.length), text: part, file, line });
+    offset += part.length;
+  }
+  return rules;
+}
+
+export function appliesTo(rule: Rule, action: string): boolean {
+  return rule.actions === null || rule.actions.includes(action);
+}
+
+/** The line, from 1, on which one of Cedar's errors starts. It counts UTF-8 bytes. */
+export function lineOfError(text: string, error: DetailedError): number {
+  const before = Buffer.from(text).toString('utf8', 0, error.sourceLocations?.[0]?.start ?? 0);
+  return lineAt(before, before.length);
+}
+
+function lineAt(text: string, offset: number): number {
+  return text.slice(0, offset).split('\n').length;
+}
+
+function describe(json: PolicyJson, number: number): Omit<Rule, 'text' | 'file' | 'line'> {
+  const { annotations = {}, action, effect } = json;
+  const name = (uid: EntityUidJson) => ('id' in uid ? uid.id : uid.__entity.id);
+  return {
+    // An annotation without a value arrives as null.
+    id: annotations.id?.trim() || `policy_${number}`,
+    description: annotations.description?.trim() ?? '',
+    approval: 'approval' in annotations ? annotations.approval?.trim() || 'The policy asks for approval.' : undefined,
+    actions: 'entities' in action ? action.entities.map(name) : 'entity' in action ? [name(action.entity)] : null,
+    effect,
+    json,
+  };
+}
+
+function split({ file, text }: PolicySource): string[] {
+  if (Buffer.byteLength(text) > MAX_POLICY_BYTES) {
+    throw new UserError(`${file} is over ${MAX_POLICY_BYTES / 1024} KB. Join rules, for example with a list of hosts.`);
+  }
+  let answer: ReturnType<ReturnType<typeof cedar>['policySetTextToParts']>;
+  try {
+    answer = cedar().policySetTextToParts(text);
+  } catch (error) {
+    throw new UserError(
+      `${file}: failed to parse policy source: ${messageOf(error)}. Nest its conditions less deeply.`,
+    );
+  }
+  if (answer.type === 'success') return [...answer.policies, ...answer.policy_templates];
+  throw new UserError(syntaxProblem({ file, text }, answer.errors));
+}
+
+function syntaxProblem({ file, text }: PolicySource, errors: DetailedError[]): string {
+  const code = text.replace(STRINGS_AND_COMMENTS, (skipped) => skipped.replace(/./g, ' '));
+  const extension = /\b(temporal|guardrails)\b/.exec(code);
+  if (extension) {
+    return (
+      `${file}:${lineAt(code, extension.index)}: \`${extension[0]}\` blocks are Box's extension of Cedar, and are not ` +
+      'supported. Remove the rule. To cap writes, compare context.input.count on github:write.'
+    );
+  }
+  const problems = errors.map((error) => {
+    const line = lineOfError(text, error);
+    const fix = syntaxFix(code.split('\n')[line - 1] ?? '', error);
+    return `${file}:${line}: failed to parse policy source: ${error.message}. ${fix}`;
+  });
+  return problems.join('\n');
+}
+
+function syntaxFix(line: string, { message, help, sourceLocations }: DetailedError): string {
+  if (/[\0\uFFFD]/.test(line)) return 'Save the file as UTF-8.';
+  if (/[“”‘’']/.test(line)) return 'Write strings in straight double quotes.';
+  if (/^\s*(#|\/\*)/.test(line)) return 'Start a comment with //.';
+  if (message.includes('end of input')) return 'Close every bracket and string, and end each rule with a semicolon.';
+  if (/^\s*(@|permit|forbid)/.test(line) && /token `[@(]`/.test(message))
+    return 'End the rule before it with a semicolon.';
+  const hint = help ?? sourceLocations?.[0]?.label;
+  return hint ? `Cedar says: ${hint}` : 'Compare it with the recipes in docs/policy.md.';
+}
