@@ -32,6 +32,12 @@ export function defineMarker<Data>(kind: string, schema: z.ZodType<Data>): Marke
 /** The issues and pull requests that a run created, in its status comment. */
 export const CREATED = defineMarker('created', z.object({ items: z.array(z.number().int().positive()) }));
 
+/**
+ * Ends each comment, review, issue and pull request that an agent's write made. `key` keeps a replay from repeating
+ * it; `untrusted` says that the run had read untrusted input, which the text may therefore repeat.
+ */
+export const WRITTEN = defineMarker('write', z.object({ key: z.string(), untrusted: z.boolean() }));
+
 export function withMarkers(body: string, ...markers: readonly string[]): string {
   return [body, markers.join('\n')].filter(Boolean).join('\n\n');
 }

@@ -22,21 +22,21 @@ export function codeBlock(text: string, language = ''): string {
 }
 
 /** GitHub finds mentions and references after it has rendered the text, so no backslash stops them. This does. */
-export const WORD_JOINER = '&#8288;';
+export const ZERO_WIDTH_SPACE = '&#8203;';
 
 /** One line that renders as written: no markup, mention, issue reference or end of a table cell. */
 export function escapeMarkdown(text: string): string {
   return oneLine(text)
     .trim()
     .replace(/[\\`*_~[\]<>&|$]|^[#+=-]|(?<=^\d{1,9})[.)](?= |$)/g, '\\$&')
-    .replace(/@(?=[a-z\d])|#(?=\d)|\bGH-(?=\d)|:(?=\/\/)|\bwww(?=\.)/gi, `$&${WORD_JOINER}`);
+    .replace(/@(?=[a-z\d])|#(?=\d)|\bGH-(?=\d)|:(?=\/\/)|\bwww(?=\.)/gi, `$&${ZERO_WIDTH_SPACE}`);
 }
 
 /** A collapsed section. `summary` is plain text. */
 export function details(summary: string, markdown: string): string {
   const inert = oneLine(summary).replace(/[&<>]|[@#](?=\w)/g, (character) => {
     const entity = `&#${character.charCodeAt(0)};`;
-    return '@#'.includes(character) ? `${character}${WORD_JOINER}` : entity;
+    return '@#'.includes(character) ? `${character}${ZERO_WIDTH_SPACE}` : entity;
   });
   return `<details><summary>${inert}</summary>\n\n${markdown}\n\n</details>`;
 }

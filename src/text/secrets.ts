@@ -1,10 +1,39 @@
+import { type Span, spanOf, splice } from './splice.ts';
+
 export const REDACTED = '[REDACTED]';
 
-const TOKEN_SHAPES = /\bgh[pousr]_[\w.-]{30,}/g;
+/** Each has a prefix that its issuer chose so that it can be recognised. Ordinary text and code match none. */
+const TOKEN_SHAPES = new RegExp(
+  [
+    // GitHub's newer installation tokens run to hundreds of characters, with dots and dashes.
+    /ghs_(?=[\w.-]{0,60}[A-Z\d])[\w.-]{35,}[\w-]/,
+    /gh[pour]_[A-Za-z\d]{36,}/,
+    /github_pat_[A-Za-z\d]{22}_\w{40,}/,
+    // AWS's documentation, and so many a test, uses keys that end in EXAMPLE.
+    /\b(?:AKIA|ASIA)[A-Z\d]{16}\b(?<!EXAMPLE)/,
+    /\b(?:ABSK|bedrock-api-key-)[A-Za-z\d+/]{60,}={0,2}/,
+    /\bsk-(?:ant-[a-z]{3,5}\d\d|proj|svcacct|admin)-[\w-]{40,}/,
+    /\bsk-[A-Za-z\d]{48}\b/,
+    /\bsk-lf-[\da-f-]{36}/,
+    /\bnpm_[A-Za-z\d]{36}\b/,
+    /\bpypi-AgE[\w-]{50,}/,
+    /\bglpat-[\w-]{20,}/,
+    /\bxox[abeprs]-\d{8,}-[A-Za-z\d-]{20,}/,
+    /\b[rs]k_live_[A-Za-z\d]{24,}/,
+    /\bAIza[\w-]{35}(?![\w-])/,
+    /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\s|\\[rn])+[A-Za-z\d+/]{40}[A-Za-z\d+/=\s\\]*(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?/,
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+  'g',
+);
+
+/** A shorter value turns up by chance in ordinary text, which redacting it would ruin. */
+const MIN_LENGTH = 8;
 
 /** The secrets that this process knows, and the shapes of those that it does not. */
 export class Secrets {
-  readonly #values = new Set<string>();
+  readonly #spellings = new Set<string>();
   readonly #onAdd: (secret: string) => void;
 
   /** `onAdd` hears of each secret as soon as it is known, to mask it in the job's log. */
@@ -13,18 +42,58 @@ export class Secrets {
   }
 
   add(secret: string | undefined): void {
-    if (!secret || this.#values.has(secret)) return;
-    this.#values.add(secret);
+    if (!secret?.trim() || this.#spellings.has(secret)) return;
     this.#onAdd(secret);
+    if (secret.trim().length >= MIN_LENGTH) for (const spelling of spellingsOf(secret)) this.#spellings.add(spelling);
   }
 
   redact(text: string): string {
-    let redacted = text;
-    for (const secret of this.#values) redacted = redacted.replaceAll(secret, REDACTED);
-    return redacted.replace(TOKEN_SHAPES, REDACTED);
+    return splice(
+      text,
+      this.#spans(text).map((span) => ({ ...span, text: REDACTED })),
+    );
+  }
+
+  /** Each secret in the text, as it is spelt there. */
+  find(text: string): string[] {
+    return this.#spans(text).map(({ start, end }) => text.slice(start, end));
   }
 
   foundIn(text: string): boolean {
-    return this.redact(text) !== text;
+    return this.#spans(text).length > 0;
   }
+
+  /** Overlapping finds are joined: replacing one of them first would leave a part of the other. */
+  #spans(text: string): Span[] {
+    const found = Array.from(text.matchAll(TOKEN_SHAPES), (match) => spanOf(match));
+    for (const spelling of this.#spellings) {
+      for (let start = text.indexOf(spelling); start >= 0; start = text.indexOf(spelling, start + spelling.length)) {
+        found.push({ start, end: start + spelling.length });
+      }
+    }
+    const joined: Span[] = [];
+    for (const span of found.sort((a, b) => a.start - b.start)) {
+      const last = joined.at(-1);
+      if (last && span.start < last.end) last.end = Math.max(last.end, span.end);
+      else joined.push(span);
+    }
+    return joined;
+  }
+}
+
+/** A secret as programs print it by accident: in a URL, in JSON, in a hex dump, or inside a base64 header. */
+function spellingsOf(secret: string): string[] {
+  const value = secret.trim();
+  const bytes = Buffer.from(value);
+  const hex = bytes.toString('hex');
+  const json = JSON.stringify(value).slice(1, -1);
+  // Base64 spells bytes in three ways, by their offset. The characters at each end also depend on the neighbours.
+  const base64 = [0, 1, 2].map((offset) =>
+    Buffer.concat([Buffer.alloc(offset), bytes])
+      .toString('base64')
+      .slice(Math.ceil((offset * 4) / 3), Math.floor(((offset + bytes.length) * 4) / 3)),
+  );
+  const base64url = base64.map((text) => text.replaceAll('+', '-').replaceAll('/', '_'));
+  const inUrl = encodeURIComponent(value.toWellFormed());
+  return [value, json, json.replaceAll('/', '\\/'), inUrl, hex, hex.toUpperCase(), ...base64, ...base64url];
 }
