@@ -1,0 +1,104 @@
+import { NO_USAGE, type Usage } from '../formats/proposal.ts';
+import { codeSpan } from '../text/quote.ts';
+import { cut, visible } from './denial.ts';
+import { type LoggedRecord, readLog } from './read-log.ts';
+import { DECISION_SCOPE, USAGE_SCOPE } from './records.ts';
+import { Tally } from './tally.ts';
+
+const MAX_ACTORS = 20;
+/** An install or a commit writes thousands of files in these, which would crowd out the files that matter. */
+const BULK_FOLDER = /(?<=\/(?:\.git|node_modules|\.venv|venv|__pycache__)\/).*/s;
+
+/** What a decision log says happened, as Markdown that fits a job summary whatever the log's size. */
+export async function renderAudit(file: string): Promise<string> {
+  const audit = new Audit();
+  const damaged = await readLog(file, (record) => audit.add(record));
+  const notice = damaged > 0 ? `Damaged lines, which were skipped: ${damaged}.\n` : '';
+  return ['## Audit\n', notice, ...audit.render()].filter(Boolean).join('\n');
+}
+
+class Audit {
+  readonly #refusingRules = new Tally('Rules that refused', 'Rule');
+  readonly #refused = new Tally('Refused', 'Rule', 'Action', 'On');
+  readonly #writes = new Tally('Writes and commits', 'Time', 'Action', 'On', 'Verdict', 'Rule', 'Actor', 'Approver');
+  readonly #tools = new Tally('Tools called', 'Tool');
+  readonly #commands = new Tally('Commands run', 'Command');
+  readonly #files = new Tally('Files changed', 'Path', 'Action');
+  readonly #hosts = new Tally('Hosts reached', 'Host', 'Action', 'Rule');
+  readonly #actors = new Set<string>();
+  readonly #usage = new Map(Object.keys(NO_USAGE).map((name) => [name, 0]));
+  #permitted = 0;
+  #denied = 0;
+  #first = Number.POSITIVE_INFINITY;
+  #last = 0;
+
+  add(record: LoggedRecord): void {
+    if (record.scope === USAGE_SCOPE) this.#addUsage(record);
+    if (record.scope !== DECISION_SCOPE) return;
+    this.#first = Math.min(this.#first, record.time);
+    this.#last = Math.max(this.#last, record.time);
+    const actor = record.get('strands.command.actor');
+    if (actor && this.#actors.size < MAX_ACTORS) this.#actors.add(cut(actor, 100));
+    const [verdict = '', action = '', resource = '', rule = ''] = ['verdict', 'action', 'resource', 'rule'].map((key) =>
+      record.get(`strands.box.policy.${key}`),
+    );
+    if (verdict !== 'permit') {
+      this.#denied++;
+      this.#refusingRules.add(rule);
+      this.#refused.add(rule, action, resource);
+      return;
+    }
+    this.#permitted++;
+    if (action === 'github:write' || action === 'git:push') {
+      const approver = record.get('strands.command.approver');
+      const held = !approver && record.get('strands.command.approval');
+      this.#writes.add(timeOf(record.time), action, resource, held ? 'held' : verdict, rule, actor, approver);
+    } else if (action === 'tool:call' || action === 'mcp:call') {
+      this.#tools.add(resource);
+    } else if (action.startsWith('shell:')) {
+      this.#commands.add(record.get('process.command_args') || resource);
+    } else if (/^fs:(write|delete|move)$/.test(action)) {
+      this.#files.add(resource.replace(BULK_FOLDER, '*'), action);
+    } else if (record.get('server.address')) {
+      this.#hosts.add(`${record.get('server.address')}:${record.get('server.port')}`, action, rule);
+    }
+  }
+
+  render(): string[] {
+    const tables = [
+      this.#refusingRules,
+      this.#refused,
+      this.#tools,
+      this.#commands,
+      this.#files,
+      this.#hosts,
+      this.#writes,
+    ];
+    return [this.#overview(), ...tables.map((table) => table.render())];
+  }
+
+  #addUsage(record: LoggedRecord): void {
+    for (const [name, sum] of this.#usage)
+      this.#usage.set(name, sum + Number(record.get(`strands.command.usage.${name}`)));
+  }
+
+  #overview(): string {
+    const used = (name: keyof Usage) => this.#usage.get(name) ?? 0;
+    const decisions = this.#permitted + this.#denied;
+    const facts = [
+      `Decisions: ${decisions} (${this.#permitted} permitted, ${this.#denied} refused)`,
+      decisions > 0 && `From ${timeOf(this.#first)} to ${timeOf(this.#last)}`,
+      this.#actors.size > 0 && `Asked for by: ${[...this.#actors].map((actor) => codeSpan(visible(actor))).join(', ')}`,
+      used('turns') > 0 && `Time: ${Math.round(used('seconds'))} s. Turns: ${used('turns')}`,
+      used('turns') > 0 &&
+        `Tokens: ${used('input_tokens')} in, ${used('output_tokens')} out, ` +
+          `${used('cache_read_tokens')} read from the cache, ${used('cache_write_tokens')} written to it`,
+      used('cost_usd') > 0 && `Cost: ${used('cost_usd').toFixed(2)} USD`,
+    ];
+    return facts.map((fact) => (fact ? `- ${fact}\n` : '')).join('');
+  }
+}
+
+function timeOf(milliseconds: number): string {
+  return new Date(milliseconds).toISOString().replace(/\.\d+/, '');
+}

@@ -1,0 +1,51 @@
+import { codeSpan } from '../text/quote.ts';
+import { cut, visible } from './denial.ts';
+
+const MAX_ROWS = 300;
+const MAX_CELL_BYTES = 240;
+/** An audit has seven tables, and shares a step's 1 MiB of summary with the Report. */
+const MAX_TABLE_BYTES = 48 * 1024;
+
+/** A Markdown table that counts equal rows. Its size is bounded, in memory and on the page, whatever is added. */
+export class Tally {
+  readonly #title: string;
+  readonly #columns: string[];
+  readonly #rows = new Map<string, { cells: string[]; count: number }>();
+  #total = 0;
+
+  constructor(title: string, ...columns: string[]) {
+    this.#title = title;
+    this.#columns = [...columns, 'Times'];
+  }
+
+  add(...texts: string[]): void {
+    this.#total++;
+    const cells = texts.map((text) => cut(text, MAX_CELL_BYTES));
+    const key = JSON.stringify(cells);
+    const row = this.#rows.get(key);
+    if (row) row.count++;
+    else if (this.#rows.size < MAX_ROWS) this.#rows.set(key, { cells, count: 1 });
+  }
+
+  /** Empty if nothing was added. */
+  render(): string {
+    if (this.#total === 0) return '';
+    let table = `### ${this.#title}\n\n${tableRow(this.#columns)}${tableRow(this.#columns.map(() => '---'))}`;
+    let left = this.#total;
+    for (const { cells, count } of this.#rows.values()) {
+      if (Buffer.byteLength(table) > MAX_TABLE_BYTES) break;
+      table += tableRow([...cells.map(cell), String(count)]);
+      left -= count;
+    }
+    return left === 0 ? table : `${table}\nThe log holds ${left} more.\n`;
+  }
+}
+
+/** Anybody's text as code in a table. `visible` doubles each backslash, so none can undo the escape of a `|`. */
+function cell(text: string): string {
+  return text && codeSpan(visible(text)).replaceAll('|', '\\|');
+}
+
+function tableRow(cells: string[]): string {
+  return `| ${cells.join(' | ')} |\n`;
+}
