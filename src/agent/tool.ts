@@ -9,14 +9,43 @@ export interface Tool<Input = unknown> {
   description: string;
   /** Every call is checked against it before `run`. */
   schema: z.ZodType<Input>;
+  /** What the model is shown in place of `schema`, for a tool that comes with a JSON Schema of its own. */
+  jsonSchema?: Record<string, unknown>;
   /** Throws to give the model an error result with that message. */
   run(input: Input, signal: AbortSignal): Promise<ToolOutput>;
   /** A sub-agent may call it too. */
   readOnly?: boolean;
+  /** Which calls of a `readOnly` tool change something after all, and so are refused to a sub-agent. */
+  changes?(input: Input): boolean;
   /** The model is not told of it. A call still runs, so that the policy can refuse it by name. */
   unlisted?: boolean;
 }
 
 export function defineTool<Input>(tool: Tool<Input>): Tool {
   return tool;
+}
+
+/** An error result that holds other people's text, such as the output of a command that failed. */
+export class ToolFailure extends Error {
+  override name = 'ToolFailure';
+  readonly output: ToolOutput;
+
+  constructor(output: ToolOutput) {
+    super(partsOf(output).map(textOf).join('\n'));
+    this.output = output;
+  }
+}
+
+export type Part = string | Passage;
+
+export function partsOf(output: ToolOutput): readonly Part[] {
+  return typeof output === 'string' ? [output] : output;
+}
+
+export function textOf(part: Part): string {
+  return typeof part === 'string' ? part : part.text;
+}
+
+export function withText(part: Part, text: string): Part {
+  return typeof part === 'string' ? text : { ...part, text };
 }
