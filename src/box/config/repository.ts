@@ -1,0 +1,70 @@
+import { dirname } from 'node:path';
+import * as z from 'zod';
+import type { Environment } from '../../log.ts';
+import type { Grants } from '../box.ts';
+import type { Forward } from '../gateway/forward.ts';
+import type { Route } from '../gateway/routes.ts';
+import type { McpServer } from '../mcp/server.ts';
+import { egressSchema, Forwards } from './egress.ts';
+import { filesystemSchema } from './filesystem.ts';
+import { mcpSchema } from './mcp.ts';
+import { VariableName, Variables } from './names.ts';
+import { parseToml, refuser, table } from './toml.ts';
+
+export const BOX_CONFIG_PATH = '.github/strands/box.toml';
+
+const CREDENTIAL_NAME = /(^|_)(TOKEN|SECRET|(API|ACCESS|PRIVATE)_?KEY|CREDENTIALS?)(_|$)/i;
+const ONLY_FOR_BOX_RUN = 'It is for "strands-command box run" only. Remove it.';
+
+export interface RepositoryBoxConfig {
+  /** Shell commands that run in the box before the agent starts. */
+  setup: string[];
+  env: Record<string, string>;
+  grants: Grants;
+  routes: Route[];
+  forwards: Forward[];
+  mcp: McpServer[];
+}
+
+/** Reads a repository's `box.toml`; `text` is null if it has none. `host` gives the secrets and the passed variables. */
+export function parseRepositoryBoxConfig(text: string | null, file: string, host: Environment): RepositoryBoxConfig {
+  const reserved = [host.RUNNER_TEMP, host.GITHUB_WORKSPACE && dirname(host.GITHUB_WORKSPACE)].flatMap(
+    (folder) => folder || [],
+  );
+  const agent = table(
+    {
+      env: Variables,
+      pass_env: z.array(VariableName).default([]),
+      filesystem: filesystemSchema({ home: host.HOME, reserved }),
+    },
+    { command: ONLY_FOR_BOX_RUN, workspace: ONLY_FOR_BOX_RUN, setup: 'Move it above the first [table].' },
+  );
+  const schema = table(
+    {
+      setup: z.array(z.string().min(1)).default([]),
+      agent: agent.prefault({}),
+      egress: egressSchema(host),
+      forward: Forwards,
+      mcp: mcpSchema(host),
+    },
+    {
+      name: ONLY_FOR_BOX_RUN,
+      box_dir: ONLY_FOR_BOX_RUN,
+      policy: 'The policy is policy.cedar, beside this file. Remove it.',
+      env: 'Put it under [agent].',
+      pass_env: 'Put it under [agent].',
+    },
+  ).transform(({ setup, agent, egress, forward, mcp }, context): RepositoryBoxConfig => {
+    const routes = [...egress, ...mcp.flatMap((server) => (server.type === 'http' && server.route) || [])];
+    const passed = agent.pass_env.flatMap((name, at) => {
+      if (CREDENTIAL_NAME.test(name) || routes.some(({ variable }) => variable === name)) {
+        const message = `is refused: ${name} is a credential, and the box holds none. An [egress.*] table gives it a stand-in.`;
+        refuser(context)(message, 'agent', 'pass_env', at);
+      }
+      return host[name] === undefined ? [] : [[name, host[name]] as const];
+    });
+    const env = { ...agent.env, ...Object.fromEntries(passed) };
+    return { setup, env, grants: agent.filesystem, routes: egress, forwards: forward, mcp };
+  });
+  return parseToml(text ?? '', file, schema);
+}

@@ -1,0 +1,121 @@
+import { brotliDecompressSync, unzipSync, zstdDecompressSync } from 'node:zlib';
+import * as z from 'zod';
+import { urlPathInput } from '../../policy/inputs.ts';
+import { authorityOf, type Destination, destinationOf } from './destination.ts';
+
+const MAX_KEPT_BYTES = 32 * 2 ** 20;
+const MAX_PAGE_BYTES = 128 * 2 ** 20;
+
+const DECODERS: Record<string, (bytes: Buffer, limits: { maxOutputLength: number }) => Buffer> = {
+  gzip: unzipSync,
+  deflate: unzipSync,
+  br: brotliDecompressSync,
+  zstd: zstdDecompressSync,
+};
+
+const Version = z.object({ dist: z.object({ tarball: z.string() }).optional() });
+/** One npm version, all of a package's, or a Python project's files (PEP 691). No other field is the registry's own. */
+const Listing = Version.extend({
+  versions: z.record(z.string(), Version).optional().catch({}),
+  files: z
+    .array(z.object({ url: z.string() }))
+    .optional()
+    .catch([]),
+});
+
+/** Who gave a link. Only a registry that is on a private address may link to one. */
+export interface Source {
+  url: URL;
+  isPrivate: boolean;
+}
+
+interface Page extends Source {
+  format: 'json' | 'html';
+  encoding: string;
+  chunks: Buffer[];
+}
+
+/**
+ * The URLs that registries have linked or redirected to. Mirrors keep their files on hosts that no setting names.
+ * Pages are kept as they came and read only when something would be refused, so an ordinary install parses none.
+ */
+export class Downloads {
+  readonly #servers = new Map<string, { mayBePrivate: boolean; urls: Set<string> }>();
+  readonly #unread = new Set<Page>();
+  #keptBytes = 0;
+
+  addLink(link: string, source: Source): void {
+    const url = URL.parse(link, source.url.href);
+    if (!url || !/^https?:$/.test(url.protocol) || url.origin === source.url.origin) return;
+    const authority = authorityOf(destinationOf(url));
+    const server = this.#servers.get(authority) ?? { mayBePrivate: source.isPrivate, urls: new Set() };
+    this.#servers.set(authority, server);
+    server.urls.add(keyOf(url));
+  }
+
+  /** Keeps a page once it has passed whole. */
+  async *watch(body: AsyncIterable<Buffer>, page: Omit<Page, 'chunks'>): AsyncIterable<Buffer> {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    for await (const chunk of body) {
+      size += chunk.length;
+      if (size > MAX_KEPT_BYTES) chunks.length = 0;
+      else chunks.push(chunk);
+      yield chunk;
+    }
+    this.#keep({ ...page, chunks });
+  }
+
+  /** Undefined if nothing on this server was linked to. */
+  server(destination: Destination): { mayBePrivate: boolean } | undefined {
+    const authority = authorityOf(destination);
+    if (!this.#servers.has(authority)) this.#readPages();
+    return this.#servers.get(authority);
+  }
+
+  has(url: URL): boolean {
+    const known = () => this.#servers.get(authorityOf(destinationOf(url)))?.urls.has(keyOf(url)) ?? false;
+    if (!known()) this.#readPages();
+    return known();
+  }
+
+  #keep(page: Page): void {
+    this.#unread.add(page);
+    this.#keptBytes += sizeOf(page);
+    for (const oldest of this.#unread) {
+      if (this.#keptBytes <= MAX_KEPT_BYTES) break;
+      this.#unread.delete(oldest);
+      this.#keptBytes -= sizeOf(oldest);
+    }
+  }
+
+  #readPages(): void {
+    for (const page of this.#unread) for (const link of linksIn(page)) this.addLink(link, page);
+    this.#unread.clear();
+    this.#keptBytes = 0;
+  }
+}
+
+function sizeOf({ chunks }: Page): number {
+  return chunks.reduce((size, chunk) => size + chunk.length, 0);
+}
+
+/** A Python index serves a file's metadata at the file's URL plus `.metadata` (PEP 658). */
+function keyOf({ protocol, pathname, search }: URL): string {
+  return protocol + urlPathInput(pathname).replace(/\.metadata$/, '') + search;
+}
+
+function linksIn({ chunks, encoding, format }: Page): string[] {
+  try {
+    const bytes = Buffer.concat(chunks);
+    const text = String(DECODERS[encoding]?.(bytes, { maxOutputLength: MAX_PAGE_BYTES }) ?? bytes);
+    if (format === 'html') {
+      return [...text.matchAll(/\shref=["']([^"']+)/gi)].map(([, link = '']) => link.replaceAll('&amp;', '&'));
+    }
+    const { dist, versions = {}, files = [] } = Listing.parse(JSON.parse(text));
+    const tarballs = [{ dist }, ...Object.values(versions)].flatMap((version) => version.dist?.tarball ?? []);
+    return [...tarballs, ...files.map(({ url }) => url)];
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,111 @@
+import { readFileSync } from 'node:fs';
+import http from 'node:http';
+import https from 'node:https';
+import { isIP, type LookupFunction } from 'node:net';
+import { createSecureContext, getCACertificates, type SecureContext } from 'node:tls';
+import ipaddr from 'ipaddr.js';
+import { UserError } from '../../errors.ts';
+import type { Environment } from '../../log.ts';
+import { type Destination, isLoopback } from './destination.ts';
+
+/** Socket options that dial only these addresses, whatever DNS says by now. */
+export function pinnedTo(addresses: readonly string[]): { autoSelectFamily: true; lookup: LookupFunction } {
+  const pinned = addresses.map((address) => ({ address, family: isIP(address) }));
+  return { autoSelectFamily: true, lookup: (_name, _options, found) => process.nextTick(found, null, pinned) };
+}
+
+/** The gateway's connections to servers: kept alive, verified, and made through the runner's proxy if it has one. */
+export class Upstream {
+  readonly #proxies: { http: string | undefined; https: string | undefined };
+  readonly #unproxied: string[];
+  readonly #caFiles: string[];
+  readonly #agents = new Map<string, http.Agent>();
+  #trust: SecureContext | undefined;
+
+  constructor(host: Environment, caFiles: readonly string[]) {
+    this.#proxies = { http: proxyUrl(host, 'HTTP_PROXY'), https: proxyUrl(host, 'HTTPS_PROXY') };
+    this.#unproxied = (host.no_proxy || host.NO_PROXY || '')
+      .toLowerCase()
+      .split(/[\s,]+/)
+      .filter(Boolean);
+    this.#caFiles = [...new Set([host.NODE_EXTRA_CA_CERTS ?? [], host.SSL_CERT_FILE ?? [], caFiles].flat())];
+  }
+
+  /** The proxies' URLs, which may hold passwords. */
+  get proxies(): string[] {
+    return Object.values(this.#proxies).filter((url) => url !== undefined);
+  }
+
+  mayUseProxy(destination: Destination): boolean {
+    return Boolean(this.#proxyFor(destination, true) ?? this.#proxyFor(destination, false));
+  }
+
+  request(
+    to: Destination,
+    addresses: readonly string[],
+    secure: boolean,
+    options: http.RequestOptions,
+  ): http.ClientRequest {
+    const proxy = this.#proxyFor(to, secure);
+    if (!proxy && addresses.length === 0) throw new Error(`${to.host} has no address`);
+    const agent = this.#agent(secure, proxy, addresses);
+    return (secure ? https : http).request({ ...options, ...to, agent, ...(!proxy && pinnedTo(addresses)) });
+  }
+
+  close(): void {
+    for (const agent of this.#agents.values()) agent.destroy();
+  }
+
+  #proxyFor(destination: Destination, secure: boolean): string | undefined {
+    if (isLoopback(destination.host) || this.#unproxied.some((entry) => covers(entry, destination))) return undefined;
+    return secure ? this.#proxies.https : this.#proxies.http;
+  }
+
+  /** Each set of addresses has its own pool, so a kept connection never leads to one that was not decided. */
+  #agent(secure: boolean, proxy: string | undefined, addresses: readonly string[]): http.Agent {
+    const key = `${secure} ${proxy ?? addresses.toSorted()}`;
+    const options = {
+      keepAlive: true,
+      noDelay: true,
+      ...(proxy && { proxyEnv: { HTTP_PROXY: proxy, HTTPS_PROXY: proxy } }),
+    };
+    const agent =
+      this.#agents.get(key) ??
+      (secure
+        ? new https.Agent({ ...options, secureContext: this.#trusted(), rejectUnauthorized: true })
+        : new http.Agent(options));
+    this.#agents.set(key, agent);
+    return agent;
+  }
+
+  #trusted(): SecureContext {
+    this.#trust ??= createSecureContext({ ca: [...getCACertificates(), ...this.#caFiles.flatMap(readIfThere)] });
+    return this.#trust;
+  }
+}
+
+function proxyUrl(host: Environment, name: string): string | undefined {
+  const value = host[name.toLowerCase()] || host[name];
+  if (!value) return undefined;
+  const url = URL.parse(value.includes('://') ? value : `http://${value}`);
+  if (url && /^https?:$/.test(url.protocol)) return url.href;
+  throw new UserError(`${name} is not the URL of an HTTP proxy. Write it as http://HOST:PORT, or unset it.`);
+}
+
+/** One entry of `NO_PROXY`: `*`, an address range, or a domain with its subdomains and an optional port. */
+function covers(entry: string, { host, port }: Destination): boolean {
+  if (ipaddr.isValidCIDR(entry)) {
+    const range = ipaddr.parseCIDR(entry);
+    return isIP(host) > 0 && ipaddr.parse(host).kind() === range[0].kind() && ipaddr.parse(host).match(range);
+  }
+  const domain = entry.replace(/^\*?\./, '');
+  return entry === '*' || [`.${host}`, `.${host}:${port}`].some((name) => name.endsWith(`.${domain}`));
+}
+
+function readIfThere(file: string): string[] {
+  try {
+    return [readFileSync(file, 'utf8')];
+  } catch {
+    return [];
+  }
+}
