@@ -1,0 +1,71 @@
+import { found, HttpError, json } from './http.ts';
+import { describedReply, requestProblem } from './openapi.ts';
+import { spend } from './rate-limits.ts';
+import { ROUTES } from './routes/index.ts';
+import { demand } from './state/accounts.ts';
+
+function pattern(route, last) {
+  const source = route.replace(/\{(\w+)\}$/, `(?<$1>${last})`).replace(/\{(\w+)\}/g, '(?<$1>[^/]+)');
+  return { route, regex: new RegExp(`^${source.replace(/(_number|_id)>[^)]+/g, '$1>\\d+')}$`) };
+}
+
+/** A last parameter, such as a path or a ref, may hold slashes, but only when no other route fits. */
+const PATTERNS = ['[^/]+', '.*'].flatMap((last) => Object.keys(ROUTES).map((route) => pattern(route, last)));
+
+export function restService(call) {
+  const { request, bytes } = call;
+  const line = `${request.method} ${request.path}`;
+  const { route, regex } = PATTERNS.find((candidate) => candidate.regex.test(line)) ?? {};
+  if (bytes.length > 0) request.body = JSON.parse(bytes);
+  return { service: 'rest', route, serve: () => serve(call, route, regex?.exec(line).groups ?? {}) };
+}
+
+function serve({ github, request, url, headers }, route, encoded) {
+  const problem = route ? requestProblem(route, request) : 'the stand-in has no such route';
+  if (problem) {
+    github.violations.push(`${request.method} ${request.path}: ${problem}`);
+    throw route ? new HttpError(422, `Invalid request.\n\n${problem}`) : new HttpError(404, 'Not Found');
+  }
+  const caller = github.accounts.caller(headers.authorization);
+  const cost = { write: request.method !== 'GET', creation: request.method === 'POST' };
+  const replyHeaders = spend(github.limits, caller, cost);
+
+  const params = Object.fromEntries(Object.entries(encoded).map(([name, value]) => [name, decodeURIComponent(value)]));
+  const repo = params.repo && found(github.repositories.get(`${params.owner}/${params.repo}`.toLowerCase()));
+  const { scope = 'metadata:read', status = 200, serve: handle } = ROUTES[route];
+  const item = repo && findItem(repo, params);
+  if (repo) demand(caller, repo, ...scopes(scope, item));
+
+  const page = (list) => paged(list, url, replyHeaders);
+  const { query, body = {} } = request;
+  const value = handle({ github, repo, item, caller, params, query, body, accept: headers.accept ?? '', page });
+  if (value?.raw) return value.raw;
+  return json(status, describedReply(route, value), replyHeaders);
+}
+
+function findItem(repo, { issue_number, pull_number }) {
+  if (pull_number) return found(repo.pulls.find(({ number }) => number === Number(pull_number)));
+  const item = issue_number && found(repo.item(issue_number));
+  if (item?.removed) throw new HttpError(410, 'This issue was deleted');
+  return item;
+}
+
+/** The issue endpoints serve pull requests too. `item:` stands for the scope of whichever this is. */
+function scopes(scope, item) {
+  if (!scope.startsWith('item:')) return scope.split(' or ');
+  return (item ? [item.scope] : ['issues', 'pull-requests']).map((name) => scope.replace('item', name));
+}
+
+function paged(list, url, headers) {
+  const size = Math.min(Number(url.searchParams.get('per_page') ?? 30), 100);
+  const page = Number(url.searchParams.get('page') ?? 1);
+  const last = Math.ceil(list.length / size);
+  const links = { ...(page > 1 && { prev: page - 1, first: 1 }), ...(page < last && { next: page + 1, last }) };
+  const link = Object.entries(links).map(([relation, number]) => {
+    const target = new URL(url);
+    target.searchParams.set('page', number);
+    return `<${target}>; rel="${relation}"`;
+  });
+  if (link.length > 0) headers.link = link.join(', ');
+  return list.slice((page - 1) * size, page * size);
+}

@@ -1,0 +1,29 @@
+import { CHECKS } from './checks.ts';
+import { COMMITS } from './commits.ts';
+import { CONTENTS } from './contents.ts';
+import { ISSUES } from './issues.ts';
+import { LABELS } from './labels.ts';
+import { PULLS } from './pulls.ts';
+import { RELEASES } from './releases.ts';
+import { REVIEWS } from './reviews.ts';
+import { RUNS } from './runs.ts';
+import { SEARCH } from './search.ts';
+import { SETTINGS } from './settings.ts';
+
+/**
+ * Each route is `{ scope, status, serve }`. `serve` is given `{ github, repo, item, caller, params, query, body,
+ * accept, page }` and returns the reply's value, or `{ raw }` for a reply that is not JSON.
+ */
+export const ROUTES = {
+  ...CHECKS,
+  ...COMMITS,
+  ...CONTENTS,
+  ...ISSUES,
+  ...LABELS,
+  ...PULLS,
+  ...RELEASES,
+  ...REVIEWS,
+  ...RUNS,
+  ...SEARCH,
+  ...SETTINGS,
+};

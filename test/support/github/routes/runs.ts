@@ -1,0 +1,73 @@
+import { found, HttpError } from '../http.ts';
+import * as render from '../render.ts';
+
+const DAY = 86_400_000;
+
+function runOf({ github, repo, params }) {
+  const run = github.runs.get(params.run_id);
+  return found(run?.repo === repo ? run : null);
+}
+
+function artifactsOf({ github, repo }) {
+  return [...github.runs.values()].filter((run) => run.repo === repo).flatMap((run) => run.artifacts.stored);
+}
+
+function artifactOf(call) {
+  return found(artifactsOf(call).find(({ id }) => id === Number(call.params.artifact_id)));
+}
+
+function expired({ time }, { createdAt, days }) {
+  return time > Date.parse(createdAt) + days * DAY;
+}
+
+function described(github, artifact) {
+  const { id, name, zip, digest, createdAt, runId } = artifact;
+  const workflow_run = { id: Number(runId) };
+  return {
+    id,
+    name,
+    size_in_bytes: zip.length,
+    digest,
+    created_at: createdAt,
+    expired: expired(github, artifact),
+    workflow_run,
+  };
+}
+
+function listing({ github, query, page }, all) {
+  const artifacts = all.filter(({ name }) => !query.name || name === query.name).reverse();
+  return { total_count: artifacts.length, artifacts: page(artifacts).map((artifact) => described(github, artifact)) };
+}
+
+export const RUNS = {
+  'GET /repos/{owner}/{repo}/actions/runs/{run_id}': {
+    scope: 'actions:read',
+    serve(call) {
+      const { id, repo, event, attempt, createdAt, status } = runOf(call);
+      const [actor, repository] = [render.user(call.github, event.actor), render.repository(repo)];
+      const fields = { event: event.name, run_attempt: attempt, created_at: createdAt, head_repository: repository };
+      return { id: Number(id), status, actor, repository, ...fields };
+    },
+  },
+  'GET /repos/{owner}/{repo}/actions/artifacts': {
+    scope: 'actions:read',
+    serve: (call) => listing(call, artifactsOf(call)),
+  },
+  'GET /repos/{owner}/{repo}/actions/runs/{run_id}/artifacts': {
+    scope: 'actions:read',
+    serve: (call) => listing(call, runOf(call).artifacts.stored),
+  },
+  'GET /repos/{owner}/{repo}/actions/artifacts/{artifact_id}': {
+    scope: 'actions:read',
+    serve: (call) => described(call.github, artifactOf(call)),
+  },
+  'GET /repos/{owner}/{repo}/actions/artifacts/{artifact_id}/{archive_format}': {
+    scope: 'actions:read',
+    status: 302,
+    serve(call) {
+      const artifact = artifactOf(call);
+      if (expired(call.github, artifact)) throw new HttpError(410, 'Artifact has expired');
+      return { raw: { status: 302, headers: { location: artifact.url }, body: '' } };
+    },
+  },
+};
