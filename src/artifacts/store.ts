@@ -25,15 +25,14 @@ export async function uploadArtifact(
   name: string,
   files: Record<string, string | { path: string }>,
   retentionDays: number,
-): Promise<number> {
+): Promise<void> {
   await using folder = await mkdtempDisposable(join(tmpdir(), 'strands-upload-'));
   for (const [file, content] of Object.entries(files)) {
     const path = join(folder.path, file);
     await (typeof content === 'string' ? writeFile(path, content) : copyFile(content.path, path));
   }
   const paths = Object.keys(files).map((file) => join(folder.path, file));
-  const { id } = await client.uploadArtifact(name, paths, folder.path, { retentionDays });
-  return id ?? 0;
+  await client.uploadArtifact(name, paths, folder.path, { retentionDays });
 }
 
 /** Puts the artifact's files in `folder`. The client's own extraction has no limits, so it fetches the archive only. */

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Ending, Outcome, Usage } from './proposal.ts';
+import { Ending, NO_USAGE, Outcome, Usage } from './proposal.ts';
 
 export const Status = z.enum(['previewed', 'applied', 'held', 'refused', 'failed']);
 export type Status = z.infer<typeof Status>;
@@ -27,6 +27,8 @@ export const PushResult = z.object({
   branch: z.string(),
   commits: z.array(z.object({ id: z.string(), subject: z.string() })),
   reason: z.string().optional(),
+  /** For commits that did not land: the shell commands that apply them, and their text if it is short. */
+  patch: z.object({ commands: z.string(), text: z.string().optional() }).optional(),
 });
 export type PushResult = z.infer<typeof PushResult>;
 
@@ -41,8 +43,28 @@ export const Report = z.object({
   push: PushResult.nullable(),
   writes: z.array(WriteResult),
   refused_hosts: Ending.shape.refused_hosts,
+  /** What else did not arrive, and why: a withheld change, an unreadable write, a refused Task. */
+  problems: z.array(z.string()),
   notices: z.array(z.string()),
   /** True when everything that was asked for arrived, or there was nothing to do. */
   delivered: z.boolean(),
 });
 export type Report = z.infer<typeof Report>;
+
+/** The Report of a run that delivers nothing: `message` says why none was needed, or `problem` what went wrong. */
+export function emptyReport(agent: string | null, why: { message: string } | { problem: string }): Report {
+  const failed = 'problem' in why;
+  return {
+    version: 1,
+    agent,
+    outcome: failed ? 'failed' : 'not_run',
+    message: failed ? '' : why.message,
+    usage: NO_USAGE,
+    push: null,
+    writes: [],
+    refused_hosts: [],
+    problems: failed ? [why.problem] : [],
+    notices: [],
+    delivered: !failed,
+  };
+}

@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import * as z from 'zod';
+import { digestOf } from './digest.ts';
 
 export const CommitId = z.string().regex(/^[0-9a-f]{40}$/);
 
@@ -104,6 +104,5 @@ export type Task = z.infer<typeof Task>;
 
 /** The same for a Task and for its copy read back from an artifact: parsing puts the keys in the schema's order. */
 export function taskDigest(task: Task): string {
-  const canonical = JSON.stringify(Task.parse(task));
-  return `sha256:${createHash('sha256').update(canonical).digest('hex')}`;
+  return digestOf(JSON.stringify(Task.parse(task)));
 }

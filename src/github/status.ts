@@ -34,22 +34,30 @@ export function readStatus(body: string): Status | null {
   return record ? { ...record, created: CREATED.read(body)?.items ?? [] } : null;
 }
 
+/** Only the list of applied writes can be long. */
+export function markerLength({ applied }: Partial<Status>): number {
+  return JSON.stringify(StatusRecord.shape.applied.parse(applied) ?? '').length;
+}
+
+/** On each of the comments that show a held Proposal. `digest` is that of its record, which `run` keeps. */
+export const HELD = defineMarker('held', z.object({ run: z.string(), digest: z.string(), part: z.number().int() }));
+
 export interface OwnComment {
   id: number;
   body: string;
-  url: string;
+  createdAt: string;
   updatedAt: string;
 }
 
 interface CommentReply {
   id: number;
   body?: string;
-  html_url: string;
+  created_at: string;
   updated_at: string;
 }
 
-function toComment({ id, body = '', html_url, updated_at }: CommentReply): OwnComment {
-  return { id, body, url: html_url, updatedAt: updated_at };
+function toComment({ id, body = '', created_at, updated_at }: CommentReply): OwnComment {
+  return { id, body, createdAt: created_at, updatedAt: updated_at };
 }
 
 /** One run's status comment and label on one issue or pull request. Each step may be repeated, by any attempt. */

@@ -1,0 +1,119 @@
+import { readFile } from 'node:fs/promises';
+import * as z from 'zod';
+import { downloadHeld, KEPT_DAYS } from '../artifacts/kept.ts';
+import { messageOf, Refusal, UserError } from '../errors.ts';
+import { digestOf } from '../formats/digest.ts';
+import { NO_USAGE } from '../formats/proposal.ts';
+import { emptyReport, type Report } from '../formats/report.ts';
+import { type ApprovalTask, canWrite } from '../formats/task.ts';
+import { statusOf } from '../github/client.ts';
+import type { Job } from '../github/job.ts';
+import { splitMarkers } from '../github/markers.ts';
+import { HELD, type OwnComment, readStatus, type Status } from '../github/status.ts';
+import { arrived, type DeliverOptions, deliver, deliveryKey, pushArrived } from './deliver.ts';
+import { HeldRecord } from './hold.ts';
+
+export interface ApproveOptions extends Omit<DeliverOptions, 'task' | 'proposal'> {
+  task: ApprovalTask;
+  job: Job;
+  token: string;
+  /** What our own account has written on the item. */
+  comments: readonly OwnComment[];
+  folder: string;
+}
+
+const CommentEvent = z.object({ comment: z.object({ id: z.number() }) });
+
+/** Applies the Proposal that was last shown as held before the command. No model is called. */
+export async function approve(options: ApproveOptions): Promise<{ report: Report; record: Partial<Status> }> {
+  const { task, comments } = options;
+  const approver = task.actor.login;
+  if (!canWrite(task.actor)) throw new UserError(`Approving takes write access, which ${approver} does not have.`);
+
+  const shown = shownBefore(options);
+  const latest = shown.at(-1)?.marker;
+  if (!latest) throw new UserError('Nothing was waiting for approval here when that command was given.');
+  const statuses = comments.flatMap(({ body }) => readStatus(body) ?? []);
+  if (statuses.some(({ approved, run }) => approved === latest.digest && run !== task.run_id)) {
+    return { report: emptyReport(null, { message: 'What was held here has been applied already.' }), record: {} };
+  }
+
+  const { held, bundle } = await fetchHeld(options, latest);
+  refuseUnlessShown(
+    held,
+    shown.filter(({ marker }) => marker.digest === latest.digest),
+    task,
+  );
+
+  const key = deliveryKey(held.task, held);
+  const released = held.results.filter(({ status }) => status === 'held').map(({ id }) => id);
+  const applied = [
+    ...held.results.filter(({ status }) => status === 'applied'),
+    ...statuses.flatMap((status) => (status.applied?.key === key ? status.applied.writes : [])),
+  ];
+  const whole = await deliver({
+    ...options,
+    // Today's policy decides: a rule added since can still refuse.
+    task: { ...held.task, config_commit: task.config_commit, org_policy: task.org_policy },
+    proposal: { ending: { ...held.ending, outcome: 'completed', usage: NO_USAGE }, writes: held.writes, bundle },
+    applied: { key, writes: applied },
+    approval: { approver, writes: released, push: held.push },
+  });
+
+  const writes = whole.writes.filter(({ id }) => released.includes(id));
+  const push = bundle ? whole.push : null;
+  const delivered = writes.every(arrived) && (!push || pushArrived(push, held.task));
+  const report = { ...whole, agent: null, push, writes, delivered, notices: [`Approved by ${approver}.`] };
+  const record = { applied: { key, writes: writes.filter(({ status }) => status === 'applied') } };
+  return { report, record: delivered && options.client ? { ...record, approved: latest.digest } : record };
+}
+
+type Shown = OwnComment & { marker: NonNullable<ReturnType<typeof HELD.read>> };
+
+/** Times are whole seconds, so within one second the comments' ids give their order. */
+function shownBefore({ task, job, comments }: ApproveOptions): Shown[] {
+  const commandId = job.eventName === 'issue_comment' ? CommentEvent.parse(job.event).comment.id : Infinity;
+  return comments.flatMap((comment) => {
+    const marker = HELD.read(comment.body);
+    const isEarlier = comment.id < commandId && Date.parse(comment.createdAt) <= Date.parse(task.commanded_at);
+    return marker && isEarlier ? { ...comment, marker } : [];
+  });
+}
+
+async function fetchHeld({ job, token, folder }: ApproveOptions, { run, digest }: Shown['marker']) {
+  const kept = await downloadHeld({ job, token, runId: run }, folder).catch((error) => {
+    const status = statusOf(error);
+    if (status === 410) return null;
+    if (status !== 403 && status !== 404) throw error;
+    throw new UserError(
+      `What run ${run} held cannot be read, so nothing was applied. If that run still exists, give the finalize job "actions: read". ${messageOf(error)}`,
+    );
+  });
+  if (!kept) {
+    throw new UserError(
+      `What run ${run} held is gone: it is kept for ${KEPT_DAYS} days. Give the first command again.`,
+    );
+  }
+  const mismatch = new Refusal(
+    `What run ${run} kept does not match the digest of what was shown. Nothing was applied.`,
+  );
+  if (digestOf(kept.record) !== digest) throw mismatch;
+  const held = HeldRecord.parse(JSON.parse(kept.record));
+  if ((kept.bundle && digestOf(await readFile(kept.bundle))) !== held.bundle_digest) throw mismatch;
+  return { held, bundle: kept.bundle };
+}
+
+/** Whoever approved must have been able to read all of it, here, as we wrote it. */
+function refuseUnlessShown(held: HeldRecord, comments: Shown[], task: ApprovalTask): void {
+  const isShown = (text: string, part: number) =>
+    comments.some(
+      ({ marker, body, updatedAt }) =>
+        marker.part === part &&
+        splitMarkers(body).text === text.trimEnd() &&
+        Date.parse(updatedAt) <= Date.parse(task.commanded_at),
+    );
+  if (held.task.target.number === task.target.number && held.shown.every(isShown)) return;
+  throw new Refusal(
+    'A comment that shows what is held was edited or deleted, or came after the approval. Nothing was applied. Read it and approve again, or give the first command again.',
+  );
+}

@@ -1,0 +1,103 @@
+import { Refusal } from '../errors.ts';
+import { MEGABYTE } from '../formats/proposal.ts';
+import { type Change, type Commit, ownChanges } from '../git/commits.ts';
+import type { Git } from '../git/git.ts';
+import type { FreshRepository } from './repository.ts';
+
+const MAX_CHANGES = 10_000;
+const MAX_FOLDER_DEPTH = 100;
+/** About 200,000 entries of ordinary length. A merge's differences from each parent count here too. */
+const MAX_WALKED_BYTES = 32 * MEGABYTE;
+
+const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
+const TREE_MODE = '040000';
+
+/** What these commits themselves changed. Fetches the trees that it compares, and no blob. */
+export async function changesOf(repository: FreshRepository, commits: readonly Commit[]): Promise<Change[]> {
+  const { git } = repository;
+  const merges = [];
+  for (const commit of commits.filter(({ parents }) => parents.length > 1)) {
+    merges.push({ ...commit, bases: await mergeBases(git, commit) });
+  }
+  const compared = [
+    ...commits.flatMap(({ id, parents }) => parents.map((parent) => [parent, id])),
+    ...merges.flatMap(({ parents, bases }) => bases.flatMap((base) => parents.map((parent) => [base, parent]))),
+  ];
+  const trees = await treesOf(git, compared.flat());
+  await repository.fetchObjects('tree', [...trees.values()]);
+  await checkExpansion(
+    git,
+    compared.map((pair) => pair.map((id) => trees.get(id)).join(' ')),
+  );
+
+  const changes = await ownChanges(
+    git,
+    commits.map(({ id }) => id),
+  );
+  for (const merge of merges) changes.push(...(await discardedBy(git, merge)).slice(0, MAX_CHANGES + 1));
+  if (changes.length > MAX_CHANGES) throw new Refusal(`The commits make more than ${MAX_CHANGES} changes to files.`);
+  return changes;
+}
+
+async function mergeBases(git: Git, { id, parents }: Commit): Promise<string[]> {
+  const bases = await git.run(['merge-base', '--all', ...parents]).catch(() => '');
+  if (!bases) throw new Refusal(`Commit ${id} merges unrelated history.`);
+  return bases.split('\n');
+}
+
+/** Read from the commits' text: asking git for `id^{tree}` fails while the tree is missing. */
+async function treesOf(git: Git, commits: string[]): Promise<Map<string, string>> {
+  const input = `${commits.join('\n')}\n`;
+  const entries = await git.list(['log', '-z', '--no-walk', '--format=%H %T', '--stdin'], { input });
+  return new Map(entries.map((entry) => [entry.slice(0, 40), entry.slice(41)]));
+}
+
+/**
+ * A merge that takes a file whole from one parent looks like no change. But if the other parent had changed that file,
+ * the merge undid it: merging an old commit this way would bring back an old CODEOWNERS unchecked.
+ */
+async function discardedBy(git: Git, merge: Commit & { bases: string[] }): Promise<Change[]> {
+  // diff-tree reads "commit parent" as a commit with that one parent.
+  const between = (older: string, newer: string) => ownChanges(git, [`${newer} ${older}`]);
+  const discarded: Change[] = [];
+  for (const parent of merge.parents) {
+    const brought = new Set<string>();
+    for (const base of merge.bases) for (const { path } of await between(base, parent)) brought.add(path);
+    for (const change of await between(parent, merge.id)) if (brought.has(change.path)) discarded.push(change);
+  }
+  return discarded;
+}
+
+/**
+ * Ten small trees that each name the next ten times hold ten billion paths, and a recursive diff would queue them all.
+ * So compare one level of folders at a time, and stop at a budget.
+ */
+async function checkExpansion(git: Git, treePairs: string[]): Promise<void> {
+  let level = treePairs.map((pair) => ({ pair, prefix: 0 }));
+  let walked = 0;
+  for (let depth = 0; level.length > 0; depth++) {
+    if (depth > MAX_FOLDER_DEPTH) throw new Refusal(`The commits nest folders more than ${MAX_FOLDER_DEPTH} deep.`);
+    const folders = level.values();
+    const input = level.map(({ pair }) => `${pair}\n`).join('');
+    const next: typeof level = [];
+    let prefix = 0;
+    const visit = (line: string) => {
+      if (!line.startsWith(':')) {
+        prefix = folders.next().value?.prefix ?? 0;
+        return;
+      }
+      walked += prefix + line.length;
+      if (walked > MAX_WALKED_BYTES) throw new Refusal("The commits' trees expand to more paths than can be checked.");
+      const [oldMode, newMode, oldId, newId] = line.slice(1).split(' ', 4);
+      if (oldMode !== TREE_MODE && newMode !== TREE_MODE) return;
+      const pair = `${oldMode === TREE_MODE ? oldId : EMPTY_TREE} ${newMode === TREE_MODE ? newId : EMPTY_TREE}`;
+      next.push({ pair, prefix: prefix + line.length - line.indexOf('\t') });
+    };
+    // One folder's entries are all queued before any is printed; the limit on an allocation bounds that queue.
+    await git.eachLine(['diff-tree', '--stdin', '--raw', '--no-abbrev'], visit, {
+      input,
+      env: { GIT_ALLOC_LIMIT: '8m' },
+    });
+    level = next;
+  }
+}

@@ -1,0 +1,127 @@
+import { digestOf } from '../formats/digest.ts';
+import type { Ending, Proposal } from '../formats/proposal.ts';
+import type { PushResult, Report, WriteResult } from '../formats/report.ts';
+import { type AgentTask, canWrite } from '../formats/task.ts';
+import type { Remote } from '../git/git.ts';
+import type { GitHubClient } from '../github/client.ts';
+import type { GitHubReader } from '../github/reader.ts';
+import type { Status } from '../github/status.ts';
+import type { Environment, Log } from '../log.ts';
+import type { DecisionLog } from '../policy/decision-log.ts';
+import { POLICY_PATH, policyForTask } from '../policy/load.ts';
+import type { Policy } from '../policy/policy.ts';
+import type { Secrets } from '../text/secrets.ts';
+import { replayWrites } from '../writes/replay.ts';
+import { type Keep, keepOnDisk } from './patch.ts';
+import { pushCommits } from './push.ts';
+
+export interface DeliverOptions {
+  /** Verified by the caller. The Proposal is not. */
+  task: AgentTask;
+  proposal: Proposal & { unreadable?: readonly string[] };
+  remote: Remote;
+  /** False previews the push. */
+  push: boolean;
+  github: GitHubReader;
+  /** Without one, writes are previewed. */
+  client?: GitHubClient | null;
+  serverUrl: string;
+  host: Environment;
+  secrets: Secrets;
+  log: Log;
+  decisions?: DecisionLog;
+  keep?: Keep;
+  /** What an earlier attempt, or the run that held this Proposal, recorded as applied. */
+  applied?: Status['applied'];
+  /** The held writes that a maintainer has released, and what became of the commits when they were held. */
+  approval?: { approver: string; writes: string[]; push: PushResult | null };
+}
+
+/** Decides every commit and write of a Proposal again, delivers those that pass, and says what became of each. */
+export async function deliver(options: DeliverOptions): Promise<Report> {
+  const { task, proposal, approval, secrets, serverUrl, log } = options;
+  const { ending, bundle } = proposal;
+  const policy = await policyFor(options);
+
+  const keep = options.keep ?? keepOnDisk;
+  const push = bundle
+    ? await pushCommits({ ...options, bundle, policy, keep, approved: approval !== undefined })
+    : (approval?.push ?? null);
+
+  const key = deliveryKey(task, proposal);
+  const writes = await replayWrites({
+    task,
+    writes: proposal.writes,
+    policy,
+    client: options.client ?? null,
+    key,
+    push,
+    serverUrl,
+    secrets,
+    log,
+    earlier: options.applied?.key === key ? options.applied.writes : [],
+    ...(approval && { approved: approval.writes }),
+  });
+
+  const redact = (text: string) => secrets.redact(text);
+  const withheld = ending.withheld.map(({ path, reason }) => `The change to ${path} was withheld. ${reason}`);
+  const hidden = ending.hidden_files.map((path) => `${path} was not committed: the policy hides it from the agent.`);
+  const problems = [...(proposal.unreadable ?? []), ...withheld].map(redact);
+  return {
+    version: 1,
+    agent: task.agent.name,
+    outcome: ending.outcome,
+    message: redact(ending.message),
+    usage: ending.usage,
+    push,
+    writes,
+    refused_hosts: ending.refused_hosts.filter(({ host, rule }) => !secrets.foundIn(`${host} ${rule}`)),
+    problems,
+    notices: [...ending.notices, ...hidden].map(redact),
+    delivered:
+      isFinished(ending) && problems.length === 0 && writes.every(arrived) && (!push || pushArrived(push, task)),
+  };
+}
+
+/** Of the writes alone: if a re-run of every job proposes the same ones, they are not sent twice. */
+export function deliveryKey(task: AgentTask, { writes }: Pick<Proposal, 'writes'>): string {
+  return `${task.run_id}:${digestOf(JSON.stringify(writes))}`;
+}
+
+/** The agent's job can only add to this: whatever it claims, a fork or a stranger's words make the run untrusted. */
+export function isUntrusted(task: AgentTask, ending: Ending): boolean {
+  const passages = [task.request, ...task.conversation];
+  return (
+    ending.untrusted_input || task.is_fork || !canWrite(task.target.author) || passages.some(({ trusted }) => !trusted)
+  );
+}
+
+export function isFinished({ outcome }: Pick<Ending, 'outcome'>): boolean {
+  return outcome === 'completed' || outcome === 'handed_off';
+}
+
+export function arrived({ status }: PushResult | WriteResult): boolean {
+  return status === 'applied' || status === 'previewed';
+}
+
+/** A pull request does not have what went to a side branch. From an issue, any branch can become the pull request. */
+export function pushArrived(push: PushResult, task: AgentTask): boolean {
+  return arrived(push) && (push.branch === task.branch_name || task.target.kind === 'issue');
+}
+
+async function policyFor({ task, proposal, github, decisions, approval }: DeliverOptions): Promise<Policy> {
+  const policy = policyForTask(task, {
+    repositoryPolicy: await github.file(task.config_commit, POLICY_PATH),
+    untrusted: isUntrusted(task, proposal.ending),
+    log: decisions,
+  });
+  if (!approval) return policy;
+  return {
+    ...policy,
+    decide(request) {
+      const decision = policy.evaluate(request);
+      policy.record(decision.approval === undefined ? request : { ...request, approver: approval.approver }, decision);
+      return decision;
+    },
+  };
+}

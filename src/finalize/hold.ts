@@ -1,0 +1,111 @@
+import { readFile } from 'node:fs/promises';
+import * as z from 'zod';
+import { KEPT_DAYS, uploadHeld } from '../artifacts/kept.ts';
+import { digestOf } from '../formats/digest.ts';
+import { Ending, type Proposal, Write } from '../formats/proposal.ts';
+import { PushResult, type Report, WriteResult } from '../formats/report.ts';
+import { AgentTask } from '../formats/task.ts';
+import { withMarkers } from '../github/markers.ts';
+import { HELD, type RunStatus } from '../github/status.ts';
+import { codeBlock, codeSpan, escapeMarkdown, truncate } from '../text/quote.ts';
+import { isUntrusted } from './deliver.ts';
+import { patchSection } from './render.ts';
+
+/** A comment holds 65,536 characters. The rest is for its heading and its marker. */
+const COMMENT_ROOM = 63_000;
+/** A slice of nothing but backticks needs two fences as long as itself. */
+const SLICE = /[\s\S]{1,10000}/gu;
+
+/** All that `/strands approve` needs. Its digest is in the comments that show it. */
+export const HeldRecord = z.object({
+  version: z.literal(1),
+  task: AgentTask,
+  ending: Ending,
+  writes: z.array(Write),
+  results: z.array(WriteResult.pick({ id: true, status: true, created: true, url: true })),
+  push: PushResult.nullable(),
+  /** Set when the commits are held too. */
+  bundle_digest: z.string().nullable(),
+  /** The text of each comment. */
+  shown: z.array(z.string()),
+});
+export type HeldRecord = z.infer<typeof HeldRecord>;
+
+interface HoldOptions {
+  task: AgentTask;
+  proposal: Proposal;
+  report: Report;
+  status: RunStatus;
+}
+
+/** Keeps the Proposal, then shows what is held in comments of its own. Does nothing if nothing is held. */
+export async function hold({ task, proposal, report, status }: HoldOptions): Promise<void> {
+  const shown = showHeld(report);
+  if (shown.length === 0) return;
+  const bundle = report.push?.status === 'held' ? proposal.bundle : null;
+  const held: HeldRecord = {
+    version: 1,
+    // No model reads these again, and without them a re-run arrives at the same digest.
+    task: { ...task, system_prompt: '', prompt: '', conversation: [] },
+    ending: {
+      ...proposal.ending,
+      untrusted_input: isUntrusted(task, proposal.ending),
+      message: '',
+      hidden_files: [],
+      withheld: [],
+      refused_hosts: [],
+      notices: [],
+    },
+    writes: proposal.writes,
+    results: report.writes,
+    push: report.push,
+    bundle_digest: bundle && digestOf(await readFile(bundle)),
+    shown,
+  };
+  const record = JSON.stringify(HeldRecord.parse(held));
+  const digest = digestOf(record);
+  await uploadHeld(record, bundle);
+  for (const [part, text] of shown.entries()) {
+    const marker = HELD.write({ run: task.run_id, digest, part });
+    await status.postOnce(withMarkers(text, marker), ({ body }) => body.trimEnd().endsWith(marker));
+  }
+}
+
+function showHeld({ push, writes }: Report): string[] {
+  const blocks = [
+    ...(push?.status === 'held' ? showCommits(push) : []),
+    ...writes.filter(({ status }) => status === 'held').flatMap(showWrite),
+  ];
+  const comments: string[] = [];
+  for (const block of blocks.flatMap((text) => (text.length <= COMMENT_ROOM ? text : sliced(text)))) {
+    const last = comments.at(-1);
+    if (last !== undefined && last.length + block.length <= COMMENT_ROOM)
+      comments[comments.length - 1] += `\n\n${block}`;
+    else comments.push(block);
+  }
+  return comments.map((text, index) => {
+    const part = comments.length > 1 ? ` (${index + 1} of ${comments.length})` : '';
+    return [
+      `### ⏸️ Waiting for approval${part}`,
+      `Somebody with write access can comment \`/strands approve\` to apply exactly this. It is kept for ${KEPT_DAYS} days, or until a later run asks for approval here.`,
+      text,
+    ].join('\n\n');
+  });
+}
+
+function showWrite({ summary, reason = '', preview }: WriteResult): string[] {
+  return [`#### ${escapeMarkdown(truncate(summary, 500))}\n\n${escapeMarkdown(truncate(reason, 1000))}`, preview];
+}
+
+function showCommits({ branch, commits, reason = '', patch }: PushResult): string[] {
+  return [
+    `#### Push to ${codeSpan(branch)}\n\n${escapeMarkdown(truncate(reason, 1000))}`,
+    codeBlock(commits.map(({ id, subject }) => `${id} ${subject}`).join('\n')),
+    ...(patch ? [patchSection(patch)] : []),
+  ];
+}
+
+/** Markdown cannot be cut just anywhere, so what no comment can hold is shown as its source. */
+function sliced(text: string): string[] {
+  return (text.match(SLICE) ?? []).map((slice) => codeBlock(slice));
+}

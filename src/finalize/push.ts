@@ -1,0 +1,182 @@
+import { mkdtempDisposable } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { messageOf, Refusal } from '../errors.ts';
+import type { PushResult } from '../formats/report.ts';
+import type { AgentTask } from '../formats/task.ts';
+import type { Change, Commit } from '../git/commits.ts';
+import type { Remote } from '../git/git.ts';
+import type { Environment } from '../log.ts';
+import type { Policy } from '../policy/policy.ts';
+import { truncate } from '../text/quote.ts';
+import type { Secrets } from '../text/secrets.ts';
+import { readBundle } from './bundle.ts';
+import { changesOf } from './changes.ts';
+import { fetchBlobs, incompleteChanges, refuseSecrets } from './content.ts';
+import { commitsBeyond, listWithinLimits, receive } from './incoming.ts';
+import { type Keep, keepPatch } from './patch.ts';
+import { FreshRepository } from './repository.ts';
+
+export interface PushOptions {
+  task: AgentTask;
+  bundle: string;
+  policy: Policy;
+  remote: Remote;
+  /** False checks everything and pushes nothing. */
+  push: boolean;
+  /** A maintainer has approved these very commits. */
+  approved: boolean;
+  keep: Keep;
+  host: Environment;
+  secrets: Secrets;
+}
+
+type Verdict = Pick<PushResult, 'status' | 'branch' | 'reason'>;
+
+interface Checked extends PushOptions {
+  repository: FreshRepository;
+  tip: string;
+  changes: Change[];
+}
+
+/** Checks the very commits that it then pushes. Null if the bundle holds nothing new. It never throws. */
+export async function pushCommits(options: PushOptions): Promise<PushResult | null> {
+  const { task, secrets } = options;
+  await using folder = await mkdtempDisposable(join(tmpdir(), 'strands-finalize-'));
+  try {
+    return await checkAndPush(options, folder.path);
+  } catch (error) {
+    const status = error instanceof Refusal ? 'refused' : 'failed';
+    const advice = status === 'failed' ? ' Re-run this job to try again.' : '';
+    return { status, branch: task.branch_name, commits: [], reason: secrets.redact(messageOf(error)) + advice };
+  }
+}
+
+async function checkAndPush(options: PushOptions, folder: string): Promise<PushResult | null> {
+  const { task, secrets } = options;
+  const bundle = await readBundle(options.bundle);
+  const { tip } = bundle;
+  const repository = await FreshRepository.open(folder, options.host, options.remote, refsToFetch(task, tip));
+  await receive(repository, bundle);
+
+  const commits = await commitsBeyond(repository, tip, [...repository.heads.values()]);
+  if (commits.length === 0) {
+    const branch = await branchHolding(repository, task, tip);
+    if (!branch) return null;
+    const earlier = await listWithinLimits(repository, tip, bundle.prerequisites);
+    return { ...landed('applied', task, branch), commits: summarise(earlier, secrets) };
+  }
+
+  const changes = await changesOf(repository, commits);
+  await fetchBlobs(repository, changes);
+  await refuseSecrets(repository, commits, changes, secrets);
+
+  const verdict = await decideAndPush({ ...options, repository, tip, changes });
+  const result = { ...verdict, commits: summarise(commits, secrets) };
+  if (verdict.status === 'applied' || verdict.status === 'previewed') return result;
+  try {
+    return { ...result, patch: await keepPatch({ ...options, git: repository.git, commits }) };
+  } catch (error) {
+    const reason = `${verdict.reason} The patch could not be kept; re-run this job. ${messageOf(error)}`;
+    return { ...result, status: 'failed', reason: secrets.redact(reason) };
+  }
+}
+
+/** Named by the commit, so that a re-run finds it and no other run can collide with it. */
+function sideBranch(task: AgentTask, tip: string): string {
+  return `agent-tasks/${task.target.number}-${tip.slice(0, 8)}`;
+}
+
+function ownBranches(task: AgentTask, tip: string): string[] {
+  return task.cannot_push
+    ? []
+    : [task.branch_name, sideBranch(task, tip)].filter((name) => name !== task.default_branch);
+}
+
+/** A fork's branch may share its name with one of ours, so it is read through the pull request's ref alone. */
+function refsToFetch(task: AgentTask, tip: string): string[] {
+  const branches = [task.default_branch, task.base_branch, ...ownBranches(task, tip)];
+  const pull = task.cannot_push && task.target.kind === 'pull_request' ? [`refs/pull/${task.target.number}/head`] : [];
+  return [...branches.map((name) => `refs/heads/${name}`), ...pull];
+}
+
+/** Where an earlier attempt pushed these commits. */
+async function branchHolding(repository: FreshRepository, task: AgentTask, tip: string): Promise<string | undefined> {
+  for (const branch of ownBranches(task, tip)) {
+    const head = repository.heads.get(`refs/heads/${branch}`);
+    if (head && (await repository.isAncestor(tip, head))) return branch;
+  }
+  return undefined;
+}
+
+async function decideAndPush(checked: Checked): Promise<Verdict> {
+  const { task, repository, tip, secrets } = checked;
+  const obstacle = await obstacleTo(checked);
+  if (obstacle) return { status: 'refused', branch: task.branch_name, reason: obstacle };
+
+  const side = sideBranch(task, tip);
+  let branch = (await mayExtendWorkBranch(checked)) ? task.branch_name : side;
+  for (; ; branch = side) {
+    const objection = objectionOfPolicy(checked, branch);
+    if (objection) return objection;
+    if (!checked.push) return landed('previewed', task, branch);
+    const pushed = await repository.push(tip, branch);
+    if (pushed.status === 'pushed') return landed('applied', task, branch);
+    if (pushed.status === 'rejected' || branch === side) {
+      return { status: 'failed', branch, reason: secrets.redact(explainRejection(pushed.message)) };
+    }
+  }
+}
+
+async function obstacleTo({ task, repository, tip, changes }: Checked): Promise<string | null> {
+  if (task.cannot_push) return task.cannot_push;
+  if (!(await repository.descends(tip, task.start_commit))) {
+    return `The commits do not build on ${task.start_commit}, where the run started.`;
+  }
+  const incomplete = await incompleteChanges(repository, changes);
+  return incomplete.length > 0 ? firstFew(incomplete) : null;
+}
+
+/** Not if somebody has pushed to it since the run started, taken commits off it, or deleted it. */
+async function mayExtendWorkBranch({ task, repository, tip }: Checked): Promise<boolean> {
+  if (task.branch_name === task.default_branch) return false;
+  const head = repository.heads.get(`refs/heads/${task.branch_name}`);
+  if (!head) return task.target.kind === 'issue';
+  const startIsDropped =
+    (await repository.commits([task.start_commit, '--not', ...repository.heads.values()])).length > 0;
+  return !startIsDropped && repository.descends(tip, head);
+}
+
+function objectionOfPolicy({ policy, changes, approved }: Checked, branch: string): Verdict | null {
+  const decisions = [...new Set(changes.map(({ path }) => path))].map((path) => ({
+    path,
+    ...policy.decide({ action: 'git:push', input: { path, branch }, origin: 'tool' }),
+  }));
+  const refused = decisions.filter(({ permitted }) => !permitted);
+  if (refused.length > 0) return { status: 'refused', branch, reason: firstFew(refused.map(({ denial }) => denial)) };
+  const held = decisions.filter(({ approval }) => approval !== undefined && !approved);
+  if (held.length === 0) return null;
+  return { status: 'held', branch, reason: firstFew(held.map(({ path, approval }) => `${path}: ${approval}`)) };
+}
+
+function landed(status: 'applied' | 'previewed', { branch_name }: AgentTask, branch: string): Verdict {
+  if (branch === branch_name) return { status, branch };
+  const reason = `${branch_name} changed during the run, or is checked out, so it was left alone. Merge this side branch into it.`;
+  return { status, branch, reason };
+}
+
+function explainRejection(message: string): string {
+  const fix = /workflow/i.test(message)
+    ? ' To push workflow files, pass as github_token an App token with "Workflows: write".'
+    : '';
+  return `The push was rejected: ${truncate(message, 500)}.${fix}`;
+}
+
+function firstFew(sentences: string[]): string {
+  const more = sentences.length - 5;
+  return [...sentences.slice(0, 5), ...(more > 0 ? [`And ${more} more.`] : [])].join(' ');
+}
+
+function summarise(commits: readonly Commit[], secrets: Secrets): PushResult['commits'] {
+  return commits.map(({ id, subject }) => ({ id, subject: truncate(secrets.redact(subject), 200) }));
+}

@@ -1,0 +1,153 @@
+import type { Usage } from '../formats/proposal.ts';
+import type { PushResult, Report, Status, WriteResult } from '../formats/report.ts';
+import { ruleToPaste } from '../policy/host-rule.ts';
+import { POLICY_PATH } from '../policy/load.ts';
+import { codeBlock, codeSpan, details, escapeMarkdown, truncate } from '../text/quote.ts';
+
+export interface RenderOptions {
+  /** The most characters that the result may have. Lists and the message are shortened until it fits. */
+  room: number;
+  /** Makes the agent's Markdown safe to publish. */
+  sanitise(markdown: string): string;
+  runUrl?: string;
+  /** Shows in full each write that was not applied. */
+  previews?: boolean;
+}
+
+/** How much of each part is shown. */
+interface Allowance {
+  message: number;
+  items: number;
+  line: number;
+}
+
+const MAX_MESSAGE = 60_000;
+
+const MARKS: Record<Status, string> = { applied: '✅', previewed: '👀', held: '⏸️', refused: '🚫', failed: '❌' };
+
+const PUSH_VERBS: Record<Status, string> = {
+  applied: 'Pushed',
+  previewed: 'Would push',
+  held: 'Held for approval:',
+  refused: 'Refused to push',
+  failed: 'Failed to push',
+};
+
+/** A Report as Markdown. Every text in it may be the agent's, and stays text. */
+export function renderReport(report: Report, options: RenderOptions): string {
+  for (let share = 1; ; share *= 0.7) {
+    const allowance = { message: MAX_MESSAGE * share, items: Math.ceil(200 * share), line: 200 + 1800 * share };
+    const markdown = sections(report, options, allowance).filter(Boolean).join('\n\n');
+    if (markdown.length <= options.room || allowance.message < 1) return markdown;
+  }
+}
+
+/** The agent's message comes last, so that a tag which it leaves open can hide none of the facts. */
+function sections(report: Report, options: RenderOptions, allowance: Allowance): string[] {
+  const { push, writes, problems, notices } = report;
+  const plain = (text: string) => escapeMarkdown(truncate(text, Math.floor(allowance.line)));
+  const list = <T>(entries: readonly T[], line: (entry: T) => string, most = allowance.items) => {
+    const more = entries.length - most;
+    return [...entries.slice(0, most).map(line), ...(more > 0 ? [`And ${more} more.`] : [])].map((text) => `- ${text}`);
+  };
+  const commits = list(push?.commits ?? [], ({ id, subject }) => `${id.slice(0, 8)} ${plain(subject)}`, 10);
+  const results = [
+    ...list(problems, (problem) => `${MARKS.failed} ${plain(problem)}`),
+    ...(push ? [`- ${pushLine(push, plain)}`, ...commits.map((line) => `  ${line}`)] : []),
+    ...list(writes, (write) => writeLine(write, plain)),
+  ];
+  const unsent = options.previews ? writes.filter(({ status, preview }) => status !== 'applied' && preview) : [];
+  const hosts = report.refused_hosts
+    .slice(0, allowance.items)
+    .map((refused) => ({ ...refused, host: truncate(refused.host, 255) }));
+  return [
+    `### ${headline(report)}`,
+    results.join('\n'),
+    push?.patch ? patchSection(push.patch, allowance.message / 3) : '',
+    ...unsent
+      .slice(0, allowance.items)
+      .map(({ summary, preview }) =>
+        details(truncate(summary, 200), preview.length > allowance.message * 2 ? 'Too long to show here.' : preview),
+      ),
+    hostsSection(hosts, plain),
+    list(notices, plain, Math.min(allowance.items, 20)).join('\n').replace(/^- /gm, '- ℹ️ '),
+    footer(report.usage, options.runUrl),
+    messageSection(report.message, options, Math.ceil(allowance.message)),
+  ];
+}
+
+/** One sentence on how the run ended. */
+export function headline({ agent, outcome, delivered, push, writes, problems }: Report): string {
+  const who = agent ? `The ${codeSpan(agent)} agent` : 'The run';
+  const statuses = [...(push ? [push] : []), ...writes].map(({ status }) => status);
+  if (outcome === 'not_run') return delivered ? 'Nothing was run' : `❌ ${who} did not run`;
+  if (outcome === 'limit_reached') return `⚠️ Unfinished: ${who.replace('The', 'the')} reached a limit`;
+  if (outcome === 'failed') return `❌ Unfinished: ${who.replace('The', 'the')} stopped early`;
+  if (!delivered) {
+    const waits = statuses.includes('held') && !statuses.includes('refused') && !statuses.includes('failed');
+    return waits && problems.length === 0
+      ? `⏸️ ${who} is waiting for approval`
+      : `❌ ${who} finished, but not everything was delivered`;
+  }
+  return outcome === 'handed_off' ? `💬 ${who} has handed over to you` : `✅ ${who} finished`;
+}
+
+function pushLine({ status, branch, commits, reason }: PushResult, plain: (text: string) => string): string {
+  const what = commits.length === 0 ? 'the commits' : commits.length === 1 ? '1 commit' : `${commits.length} commits`;
+  return `${MARKS[status]} ${PUSH_VERBS[status]} ${what} to ${codeSpan(branch)}.${reason ? ` ${plain(reason)}` : ''}`;
+}
+
+function writeLine({ status, summary, reason, url, created }: WriteResult, plain: (text: string) => string): string {
+  const text = url ? `[${plain(summary)}](${url})` : plain(summary);
+  const outcome = status === 'applied' ? '' : ` (${status})`;
+  return `${MARKS[status]} ${text}${created ? ` → #${created}` : ''}${outcome}${reason ? `: ${plain(reason)}` : ''}`;
+}
+
+export function patchSection({ commands, text }: NonNullable<PushResult['patch']>, room = Infinity): string {
+  const shown = text && text.length <= room ? `\n\n${details('The patch', codeBlock(text, 'diff'))}` : '';
+  return `The patch is kept. To apply it, run this on the branch that should have it:\n\n${codeBlock(commands, 'sh')}${shown}`;
+}
+
+function hostsSection(hosts: Report['refused_hosts'], plain: (text: string) => string): string {
+  if (hosts.length === 0) return '';
+  const lines = hosts.map(({ host, port, rule }) => `- ${codeSpan(`${host}:${port}`)}, by ${plain(rule)}`);
+  const rule = ruleToPaste(hosts);
+  const fix = rule
+    ? `\n\nIf the agent should reach them, add this to \`${POLICY_PATH}\`:\n\n${codeBlock(rule, 'cedar')}`
+    : '';
+  return `**Refused hosts**\n\n${lines.join('\n')}${fix}`;
+}
+
+function footer(usage: Usage, runUrl: string | undefined): string {
+  const parts = [...(usage.turns > 0 ? describeUsage(usage) : []), ...(runUrl ? [`[run](${runUrl})`] : [])];
+  return parts.length > 0 ? `<sub>${parts.join(' · ')}</sub>` : '';
+}
+
+function describeUsage(usage: Usage): string[] {
+  const number = (value: number) => Math.round(value).toLocaleString('en-US');
+  const seconds = Math.round(usage.seconds);
+  return [
+    `${number(usage.turns)} ${usage.turns === 1 ? 'turn' : 'turns'}`,
+    `${number(usage.input_tokens)} tokens in, ${number(usage.output_tokens)} out`,
+    `${number(usage.cache_read_tokens)} read from the cache, ${number(usage.cache_write_tokens)} written to it`,
+    seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`,
+    ...(usage.cost_usd === null ? [] : [`$${usage.cost_usd.toFixed(2)}`]),
+  ];
+}
+
+function messageSection(message: string, { sanitise }: RenderOptions, room: number): string {
+  return message.trim() ? `---\n\n${sanitise(truncate(message, room))}` : '';
+}
+
+/** Why a Report is not `delivered`, as plain text for a job's error. */
+export function describeShortfall(report: Report): string {
+  const { outcome, problems, push, writes } = report;
+  const results = [...(push ? [{ ...push, summary: `Push to ${push.branch}` }] : []), ...writes];
+  const lines = [
+    ...(outcome === 'limit_reached' ? ['The agent reached a limit, so its work is unfinished.'] : []),
+    ...(outcome === 'failed' && problems.length === 0 ? ['The agent stopped early, so its work is unfinished.'] : []),
+    ...problems,
+    ...results.flatMap(({ summary, status, reason }) => (reason ? `${summary} (${status}): ${reason}` : [])),
+  ];
+  return ['Not everything was delivered.', ...lines.slice(0, 20).map((line) => truncate(line, 2000))].join('\n');
+}

@@ -1,0 +1,169 @@
+import { readFile } from 'node:fs/promises';
+import { devNull } from 'node:os';
+import { isAbsolute, join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { Refusal } from '../errors.ts';
+import { Git, GitError, type GitOptions, type Remote } from '../git/git.ts';
+import { objectSizes } from '../git/objects.ts';
+import type { Environment } from '../log.ts';
+
+/** The last is git's own number for all of it. */
+const DEPTHS = [1, 32, 1024, 2 ** 31 - 1];
+const RETRY_DELAYS_MS = [250, 2000];
+
+/** In a local run the other end is the user's own repository, whose hooks and working tree must be left alone. */
+const LOCAL_UPLOAD_PACK = 'git -c uploadpack.allowFilter=true -c uploadpack.allowAnySHA1InWant=true upload-pack';
+const LOCAL_RECEIVE_PACK = `git -c core.hooksPath=${devNull} -c receive.denyCurrentBranch=refuse -c receive.autogc=false receive-pack`;
+
+export type Pushed = { status: 'pushed' } | { status: 'occupied' | 'rejected'; message: string };
+
+/**
+ * A new bare repository that fetches commits, trees and blobs only as they are asked for. Only the methods here reach
+ * the remote: to `git` it is an ordinary repository with objects missing, so no command fetches behind our back.
+ */
+export class FreshRepository {
+  readonly git: Git;
+  /** The commit of each fetched ref. */
+  readonly heads = new Map<string, string>();
+  readonly #remote: Remote;
+  readonly #depths = DEPTHS.values();
+
+  private constructor(git: Git, remote: Remote) {
+    this.git = git;
+    this.#remote = remote;
+  }
+
+  /** Fetches the newest commit of each of `refs` that exists. */
+  static async open(dir: string, host: Environment, remote: Remote, refs: string[]): Promise<FreshRepository> {
+    const repository = new FreshRepository(new Git(dir, host), remote);
+    await repository.git.run(['init', '--quiet', '--bare', '--template=']);
+    const listing = await repository.#online(['ls-remote', 'origin', ...refs]);
+    for (const [id = '', ref = ''] of listing.split('\n').map((line) => line.split('\t'))) {
+      if (refs.includes(ref)) repository.heads.set(ref, id);
+    }
+    await repository.#deepen();
+    return repository;
+  }
+
+  /** Fetches older commits until `enough` holds. False if all of history does not do. */
+  async deepenUntil(enough: () => Promise<boolean>): Promise<boolean> {
+    while (!(await enough())) {
+      if (!(await this.#deepen())) return false;
+    }
+    return true;
+  }
+
+  /** Whether the fetched history shows all that sets two commits apart, and so their true merge bases. */
+  async relates(one: string, other: string): Promise<boolean> {
+    const edge = await this.#shallowEdge();
+    return !(await this.commits([`${one}...${other}`])).some((id) => edge.has(id));
+  }
+
+  async commits(range: readonly string[]): Promise<string[]> {
+    return (await this.git.run(['rev-list', ...range, '--'])).split('\n').filter(Boolean);
+  }
+
+  isAncestor(older: string, newer: string): Promise<boolean> {
+    return this.git.test(['merge-base', '--is-ancestor', older, newer]);
+  }
+
+  /** Fetches older commits only for as long as the answer could still turn to yes. */
+  async descends(newer: string, older: string): Promise<boolean> {
+    const isHere = async () => (await this.missing([older])).length === 0;
+    const holds = async () => (await isHere()) && this.isAncestor(older, newer);
+    if (await holds()) return true;
+    await this.deepenUntil(async () => (await isHere()) && this.relates(older, newer));
+    return holds();
+  }
+
+  async missing(ids: readonly string[]): Promise<string[]> {
+    const present = await objectSizes(this.git, ids);
+    return [...new Set(ids)].filter((id) => !present.has(id));
+  }
+
+  /** Fetches those that are missing: a blob, a tree with the trees below it, or a commit with its ancestors. */
+  async fetchObjects(kind: 'blob' | 'tree' | 'commit', ids: readonly string[]): Promise<void> {
+    const missing = await this.missing(ids);
+    if (missing.length === 0) return;
+    // Told which commits are here, the server would assume that their trees and blobs are too.
+    const config = kind === 'commit' ? {} : { 'fetch.negotiationAlgorithm': 'noop' };
+    await this.#fetch(kind === 'commit' ? 'tree:0' : 'blob:none', missing, [], config);
+  }
+
+  /** git fetches the blobs that the pack's deltas build on, and rejects malformed objects and names such as `.git`. */
+  async unpack(pack: Buffer): Promise<void> {
+    const args = ['index-pack', '--stdin', '--fix-thin', '--fsck-objects', '--threads=1'];
+    try {
+      await this.#online(args, { input: pack }, (stderr) => /promisor remote/.test(stderr));
+    } catch (error) {
+      if (!(error instanceof GitError) || /promisor remote/.test(error.stderr)) throw error;
+      throw new Refusal(`git rejects the bundle: ${error.stderr.slice(0, 500).trim()}`);
+    }
+  }
+
+  /** Never forces. `occupied` means that somebody's commits, or the user's working tree, are in the way. */
+  async push(commit: string, branch: string): Promise<Pushed> {
+    const { url } = this.#remote;
+    const local = isAbsolute(url) ? [`--receive-pack=${LOCAL_RECEIVE_PACK}`] : [];
+    // A thin or sparse pack would need blobs that were never fetched.
+    const args = ['push', '--no-thin', ...local, '--', url, `${commit}:refs/heads/${branch}`];
+    const options = { remote: this.#remote, config: { 'pack.useSparse': 'false', 'pack.window': '0' } };
+    const verdict = (stderr: string) => /^ ! \[(?:remote )?rejected\] .*? \((.*)\)$/m.exec(stderr)?.[1];
+    try {
+      await retrying(
+        () => this.git.run(args, options),
+        (stderr) => !verdict(stderr),
+      );
+      return { status: 'pushed' };
+    } catch (error) {
+      const reason = error instanceof GitError && verdict(error.stderr);
+      if (!reason) throw error;
+      const occupied = /fetch first|non-fast-forward|currently checked out|cannot lock ref|failed to update ref/;
+      const said = error.stderr.match(/(?<=^remote: ).*\S/gm) ?? [];
+      return { status: occupied.test(reason) ? 'occupied' : 'rejected', message: [reason, ...said].join('; ') };
+    }
+  }
+
+  async #deepen(): Promise<boolean> {
+    const { value: depth } = this.#depths.next();
+    if (depth === undefined || (depth > 1 && (await this.#shallowEdge()).size === 0)) return false;
+    // By id, so that the heads stay as they were listed while people go on pushing.
+    const wanted = [...new Set(this.heads.values())].map((id) => `${id}:refs/fetched/${id}`);
+    await this.#fetch('tree:0', wanted, [`--depth=${depth}`]);
+    return true;
+  }
+
+  async #shallowEdge(): Promise<Set<string>> {
+    const listed = await readFile(join(this.git.dir, 'shallow'), 'utf8').catch(() => '');
+    return new Set(listed.split('\n').filter(Boolean));
+  }
+
+  async #fetch(filter: string, wanted: string[], flags: string[], config = {}): Promise<void> {
+    const args = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', `--filter=${filter}`, ...flags];
+    await this.#online([...args, '--stdin', 'origin'], { input: `${wanted.join('\n')}\n`, config });
+  }
+
+  #online(args: string[], options: GitOptions = {}, isTransient = (_stderr: string) => true): Promise<string> {
+    const { url } = this.#remote;
+    const config = {
+      'remote.origin.url': url,
+      'remote.origin.promisor': 'true',
+      'remote.origin.partialCloneFilter': 'blob:none',
+      ...(isAbsolute(url) && { 'remote.origin.uploadpack': LOCAL_UPLOAD_PACK }),
+      ...options.config,
+    };
+    return retrying(() => this.git.run(args, { ...options, config, remote: this.#remote }), isTransient);
+  }
+}
+
+async function retrying<T>(work: () => Promise<T>, isTransient: (stderr: string) => boolean): Promise<T> {
+  for (const delay of RETRY_DELAYS_MS) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!(error instanceof GitError) || !isTransient(error.stderr)) throw error;
+      await setTimeout(delay);
+    }
+  }
+  return work();
+}
