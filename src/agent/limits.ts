@@ -1,0 +1,84 @@
+import { UserError } from '../errors.ts';
+
+/** US dollars for a million tokens. */
+export interface Prices {
+  input: number;
+  output: number;
+  cache_read: number;
+  cache_write: number;
+}
+
+export interface Limits {
+  turns: number;
+  minutes: number;
+  tokens: number;
+  costUsd: number | null;
+  prices: Prices | null;
+}
+
+export const DEFAULT_LIMITS: Limits = { turns: 200, minutes: 45, tokens: 3_000_000, costUsd: null, prices: null };
+
+/** The longest that GitHub lets any job run: five days, on a self-hosted runner. */
+const MAX_MINUTES = 7200;
+
+const DECIMAL = /^(\d+\.?\d*|\.\d+)$/;
+
+/** Reads the limits from inputs by name. An empty input takes its default. */
+export function parseLimits(input: (name: string) => string): Limits {
+  const read = (name: string, parse: (name: string, text: string) => number) =>
+    input(name) === '' ? null : parse(name, input(name));
+  const limits = {
+    turns: read('max_turns', wholeNumber) ?? DEFAULT_LIMITS.turns,
+    minutes: read('timeout_minutes', positiveNumber) ?? DEFAULT_LIMITS.minutes,
+    tokens: read('max_total_tokens', wholeNumber) ?? DEFAULT_LIMITS.tokens,
+    costUsd: read('max_cost_usd', positiveNumber),
+    prices: input('model_prices') === '' ? null : parsePrices(input('model_prices')),
+  };
+  if (limits.minutes > MAX_MINUTES) {
+    throw new UserError(`timeout_minutes must be at most ${MAX_MINUTES}, not ${limits.minutes}.`);
+  }
+  if (limits.costUsd !== null && limits.prices === null) {
+    throw new UserError(`max_cost_usd needs model_prices. ${PRICES_FORM}`);
+  }
+  return limits;
+}
+
+export function wholeNumber(name: string, text: string): number {
+  const value = /^(\d+|\d{1,3}([,_]\d{3})+)$/.test(text) ? Number(text.replace(/[,_]/g, '')) : 0;
+  if (value < 1 || !Number.isSafeInteger(value)) {
+    throw new UserError(`${name} must be a whole number above 0, not "${text}".`);
+  }
+  return value;
+}
+
+function positiveNumber(name: string, text: string): number {
+  if (!DECIMAL.test(text) || Number(text) === 0) {
+    throw new UserError(`${name} must be a number above 0, such as 10 or 2.5, not "${text}".`);
+  }
+  return Number(text);
+}
+
+const PRICES_FORM =
+  'Give US dollars for a million tokens, as in "input=5, output=25, cache_read=0.5, cache_write=6.25".';
+
+function parsePrices(text: string): Prices {
+  const given = new Map<string, number>();
+  for (const entry of text.split(/[,\n]/).filter((piece) => piece.trim())) {
+    const [, kind, price = ''] = /^(input|output|cache_read|cache_write)\s*[=:]\s*(.*)$/i.exec(entry.trim()) ?? [];
+    if (!kind || !DECIMAL.test(price))
+      throw new UserError(`model_prices cannot hold "${entry.trim()}". ${PRICES_FORM}`);
+    if (given.has(kind.toLowerCase())) throw new UserError(`model_prices gives ${kind} twice. Keep one.`);
+    given.set(kind.toLowerCase(), Number(price));
+  }
+  const input = given.get('input');
+  const output = given.get('output');
+  if (input === undefined || output === undefined) {
+    throw new UserError(`model_prices needs both input and output. ${PRICES_FORM}`);
+  }
+  return {
+    input,
+    output,
+    cache_read: given.get('cache_read') ?? input / 10,
+    cache_write: given.get('cache_write') ?? input * 1.25,
+  };
+}

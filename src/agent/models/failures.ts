@@ -1,0 +1,40 @@
+import { statusOf } from './provider.ts';
+
+/** Errors inside a stream come after a 200, so only their names tell. */
+const PASSING_NAMES =
+  /^(Throttling|ServiceUnavailable|InternalServer|ModelNotReady|ModelTimeout|ModelStreamError)Exception$|^(ModelThrottled|Timeout)Error$/;
+const PASSING_CODES = /^(ECONNRESET|EPIPE|ETIMEDOUT|ERR_HTTP2_|ERR_STREAM_PREMATURE_CLOSE|UND_ERR_)/;
+const PASSING_TEXTS =
+  /overloaded_error|"api_error"|timed out|did not get a response|stream ended without|Truncated event/i;
+const UNREACHABLE_CODES = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|EHOSTUNREACH)$/;
+
+/** The error and what caused it, outermost first. Each SDK wraps those of the one below. */
+export function causesOf(error: unknown): Error[] {
+  if (!(error instanceof Error)) return [new Error(String(error))];
+  return [error, ...(error.cause instanceof Error ? causesOf(error.cause) : [])];
+}
+
+function codeOf(error: Error): string {
+  return 'code' in error ? String(error.code) : '';
+}
+
+/** Whether the same request may succeed a little later. */
+export function isPassing(causes: readonly Error[]): boolean {
+  if (causes.some((cause) => codeOf(cause) === 'insufficient_quota')) return false;
+  return causes.some((cause) => {
+    const status = statusOf(cause) ?? 0;
+    if (status === 408 || status === 429 || status >= 500) return true;
+    return PASSING_NAMES.test(cause.name) || PASSING_CODES.test(codeOf(cause)) || PASSING_TEXTS.test(cause.message);
+  });
+}
+
+export function isUnreachable(causes: readonly Error[]): boolean {
+  return causes.some((cause) => UNREACHABLE_CODES.test(codeOf(cause)));
+}
+
+export function retryAfterMs(causes: readonly Error[]): number {
+  const seconds = causes.map((cause) =>
+    'headers' in cause && cause.headers instanceof Headers ? Number(cause.headers.get('retry-after')) || 0 : 0,
+  );
+  return Math.max(...seconds) * 1000;
+}

@@ -1,0 +1,94 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type BaseModelConfig,
+  ContextWindowOverflowError,
+  type Message,
+  Model,
+  type ModelStreamEvent,
+  type StreamOptions,
+} from '@strands-agents/sdk';
+import { UserError } from '../../errors.ts';
+import type { Log } from '../../log.ts';
+import type { Tokens } from '../budget.ts';
+import { causesOf, isPassing, isUnreachable, retryAfterMs } from './failures.ts';
+import type { Connection } from './provider.ts';
+import { collectReply, eventsOf, mended, type Reply } from './reply.ts';
+
+const ATTEMPTS = 8;
+const LONGEST_WAIT_MS = 60_000;
+
+export interface MeteredOptions {
+  connection: Connection;
+  /** The wait before the first retry. Each later one is twice as long. */
+  firstWaitMs: number;
+  log: Log;
+  onTokens(tokens: Tokens): void;
+}
+
+/** Any provider's model, made to behave alike: whole replies, one way of retrying, and every token counted. */
+export class MeteredModel extends Model {
+  readonly #options: MeteredOptions;
+  #hasAnswered = false;
+
+  constructor(options: MeteredOptions) {
+    super();
+    this.#options = options;
+  }
+
+  get scripted(): boolean {
+    return this.#options.connection.scripted ?? false;
+  }
+
+  getConfig(): BaseModelConfig {
+    return this.#options.connection.model.getConfig();
+  }
+
+  updateConfig(config: BaseModelConfig): void {
+    this.#options.connection.model.updateConfig(config);
+  }
+
+  async *stream(messages: Message[], options: StreamOptions = {}): AsyncIterable<ModelStreamEvent> {
+    yield* eventsOf(await this.reply(messages, options));
+  }
+
+  async reply(messages: Message[], options: StreamOptions): Promise<Reply> {
+    const { firstWaitMs, log } = this.#options;
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return mended(await this.#attempt(messages, options));
+      } catch (error) {
+        if (error instanceof ContextWindowOverflowError || options.cancelSignal?.aborted) throw error;
+        const causes = causesOf(error);
+        const refusal = causes.find((cause) => cause instanceof UserError);
+        if (refusal) throw refusal;
+        // An endpoint that has never answered is far more often mistyped than down.
+        const retry = isUnreachable(causes) ? this.#hasAnswered : isPassing(causes);
+        if (!retry || attempt === ATTEMPTS) throw new Error(this.#explain(causes, attempt));
+        const backOff = firstWaitMs * 2 ** (attempt - 1) * (1 + Math.random() / 4);
+        const wait = Math.min(Math.max(backOff, retryAfterMs(causes)), LONGEST_WAIT_MS);
+        log.info(`The model did not answer (${causes[0]?.message}). Trying again in ${Math.ceil(wait / 1000)} s.`);
+        await sleep(wait, undefined, { signal: options.cancelSignal });
+      }
+    }
+  }
+
+  async #attempt(messages: Message[], options: StreamOptions): Promise<Reply> {
+    const { connection, onTokens } = this.#options;
+    const reply = await collectReply(connection.model.stream(messages, options));
+    const { input, cacheRead } = reply.tokens;
+    const tokens = { ...reply.tokens, input: connection.inputIncludesCache ? Math.max(0, input - cacheRead) : input };
+    onTokens(tokens);
+    this.#hasAnswered = true;
+    if (!reply.stop) throw Object.assign(new Error('the reply broke off'), { code: 'ECONNRESET' });
+    if (reply.stop === 'modelContextWindowExceeded')
+      throw new ContextWindowOverflowError('The context window is full.');
+    return { ...reply, tokens };
+  }
+
+  #explain(causes: readonly Error[], attempts: number): string {
+    const said = [...new Set(causes.map(({ message }) => message.replace(/\.$/, '')).filter(Boolean))].join(': ');
+    const advice = causes.map((cause) => this.#options.connection.advice?.(cause)).find(Boolean);
+    const tries = attempts > 1 ? ` ${attempts} times` : '';
+    return `The call to the model ${this.modelId} failed${tries}: ${said}.${advice ? ` ${advice}` : ''}`;
+  }
+}

@@ -1,0 +1,33 @@
+import type { Model } from '@strands-agents/sdk';
+import type { Screen } from '../fence.ts';
+
+/** Decides a request that is about to be sent, and throws if the policy refuses it. */
+export type Gate = (request: { url: URL; method: string; bodyBytes: number }) => void;
+
+export interface Connection {
+  model: Model;
+  /** The guardrail, if one is set. */
+  screen?: Screen;
+  /** True where the provider counts cached tokens among the input tokens. */
+  inputIncludesCache?: boolean;
+  /** True for a script, which can answer nothing that it does not hold. */
+  scripted?: boolean;
+  /** What the user can do about this failure, if that is known. */
+  advice?(error: Error): string | undefined;
+}
+
+/** A model whose settings have been checked. Its SDK is loaded when it connects. */
+export type Provider = (gate: Gate, signal: AbortSignal) => Promise<Connection>;
+
+/** Bedrock reserves quota for the whole allowance up front, so a larger one invites throttling. */
+export const MAX_OUTPUT_TOKENS = 32_000;
+
+/** Claude 4.6 and later decide for themselves how long to think. */
+export function thinkingFields(modelId: string): { thinking: { type: 'adaptive' } } | undefined {
+  return /claude-[a-z]+-(4-[6-9]|[5-9])(?!\d)/.test(modelId) ? { thinking: { type: 'adaptive' } } : undefined;
+}
+
+export function statusOf(error: Error): number | undefined {
+  const { status, $metadata }: Error & { status?: number; $metadata?: { httpStatusCode?: number } } = error;
+  return status ?? $metadata?.httpStatusCode;
+}

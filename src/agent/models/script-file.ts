@@ -1,0 +1,35 @@
+import { readFile } from 'node:fs/promises';
+import * as z from 'zod';
+import { messageOf, UserError } from '../../errors.ts';
+
+const FORM = '[{"text": "Looking.", "tools": [{"name": "shell", "input": {"command": "ls"}}]}, {"text": "Done."}]';
+
+const Call = z.strictObject({ name: z.string().min(1), input: z.json().default({}) });
+const Turn = z
+  .strictObject({ text: z.string().optional(), tools: z.array(Call).optional() })
+  .refine(({ text, tools }) => text !== undefined || tools !== undefined, 'A turn needs "text", "tools" or both');
+const Script = z.array(Turn).min(1, 'It has no turns');
+export type Script = z.infer<typeof Script>;
+
+export async function readScript(file: string): Promise<Script> {
+  const broken = (cause: string) =>
+    new UserError(`The script ${file} ${cause}. A script is a JSON list of turns: ${FORM}`);
+  const bytes = await readFile(file).catch((error) => {
+    throw broken(`cannot be read: ${messageOf(error)}`);
+  });
+  if (bytes.includes(0)) throw broken('is not UTF-8 text; save it as UTF-8');
+  let json: unknown;
+  try {
+    json = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+  } catch (error) {
+    throw broken(`is not valid JSON: ${messageOf(error)}`);
+  }
+  const { data, error } = Script.safeParse(json);
+  if (data) return data;
+  const [{ path: [turn, ...field] = [], message = '' } = {}] = error.issues;
+  const where =
+    turn === undefined
+      ? ''
+      : ` in turn ${Number(turn) + 1}${field.length > 0 ? `, at ${z.core.toDotPath(field)}` : ''}`;
+  throw broken(`is wrong${where}: ${message}`);
+}

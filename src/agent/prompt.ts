@@ -1,0 +1,46 @@
+import type { AgentTask, Passage } from '../formats/task.ts';
+import { FENCE_RULE } from './fence.ts';
+import type { Limits } from './limits.ts';
+import type { Part } from './tool.ts';
+
+/** It holds the repository's configuration and our own words, and never anybody's comment. */
+export function systemPrompt(task: AgentTask, briefing: string, { turns, minutes }: Limits): string {
+  const limits =
+    `This run has at most ${turns} turns and ${minutes} minutes, and you are warned near a limit. Calls in one turn ` +
+    'run in order, so make together those that do not depend on each other. A turn with no call ends the run.';
+  return paragraphs(task.system_prompt, briefing, limits, FENCE_RULE);
+}
+
+export function subAgentPrompt(briefing: string): string {
+  const role =
+    'You answer one question for another agent that works on this repository. You can read and search, and you ' +
+    'change nothing. Your last message is all that it gets: make it short and exact, with paths and line numbers, ' +
+    'and say what you could not find.';
+  return paragraphs(role, briefing, FENCE_RULE);
+}
+
+function paragraphs(...texts: string[]): string {
+  return texts.filter((text) => text.trim()).join('\n\n');
+}
+
+/** The whole task: what a new session starts with, and what every summary starts with again. */
+export function wholeTask(task: AgentTask): Part[] {
+  return [task.prompt, ...task.conversation, ...request(task)];
+}
+
+/** What a resumed session has not been given yet. */
+export function whatIsNew(task: AgentTask, seen: ReadonlySet<string>): Part[] {
+  const fresh = task.conversation.filter(({ key }) => !seen.has(key));
+  return [
+    'This is a new run of the same session. The workspace is a fresh checkout: it holds what was pushed, and no ' +
+      'other file or process from before.',
+    task.prompt,
+    fresh.length > 0 ? 'New or edited since your last run:' : 'Nothing in the discussion is new since your last run.',
+    ...fresh,
+    ...request(task),
+  ];
+}
+
+function request({ request }: { request: Passage }): Part[] {
+  return request.text.trim() ? ['The request:', request] : [];
+}

@@ -1,0 +1,156 @@
+import { configureLogging } from '@strands-agents/sdk';
+import { messageOf } from '../errors.ts';
+import type { AgentTask } from '../formats/task.ts';
+import type { Log } from '../log.ts';
+import type { Policy } from '../policy/policy.ts';
+import type { Secrets } from '../text/secrets.ts';
+import type { AgentResult, Progress } from './agent.ts';
+import { Budget } from './budget.ts';
+import { Intake } from './fence.ts';
+import { type Conversation, converse, type Ending } from './loop.ts';
+import { modelGate } from './models/gate.ts';
+import { MeteredModel } from './models/metered.ts';
+import { Offloader } from './offload.ts';
+import { subAgentPrompt, systemPrompt, whatIsNew, wholeTask } from './prompt.ts';
+import { Session } from './session/session.ts';
+import type { AgentSettings } from './settings.ts';
+import type { Part, Tool } from './tool.ts';
+import { Toolbox } from './toolbox.ts';
+import { delegateTool } from './tools/delegate.ts';
+import { handoffTool } from './tools/handoff.ts';
+import { notebookTool } from './tools/notebook.ts';
+
+const RETRY_MS = 1000;
+
+export interface AgentOptions {
+  task: AgentTask;
+  settings: AgentSettings;
+  tools: readonly Tool[];
+  /** What the agent should know of its box and of the policy. */
+  briefing: string;
+  policy: Policy;
+  secrets: Secrets;
+  log: Log;
+  /** Cancels the run. */
+  signal: AbortSignal;
+  onProgress?: ((progress: Progress) => void) | undefined;
+}
+
+/** What an agent shares with its sub-agents: one model, budget, policy and taint. */
+interface Run extends AgentOptions {
+  budget: Budget;
+  model: MeteredModel;
+  intake: Intake;
+  session: Session;
+  offloader: Offloader;
+}
+
+/** Runs the agent on a Task. It never throws: whatever goes wrong is an outcome with a message. */
+export async function runAgent(options: AgentOptions): Promise<AgentResult> {
+  const { settings, secrets, log } = options;
+  const budget = new Budget(settings.limits);
+  const notices = [...settings.notices];
+  const notice = (text: string) => {
+    notices.push(secrets.redact(text));
+    log.warn(text);
+  };
+  let prompt = '';
+  let ending: Ending;
+  try {
+    const run = await start(options, budget, notice);
+    prompt = await openingOf(run);
+    ending = await lead(run, prompt);
+    run.session.close();
+  } catch (error) {
+    ending = { outcome: 'failed', message: messageOf(error) };
+  }
+  return { outcome: ending.outcome, message: secrets.redact(ending.message), prompt, usage: budget.usage, notices };
+}
+
+async function start(options: AgentOptions, budget: Budget, notice: (text: string) => void): Promise<Run> {
+  const { task, settings, policy, secrets, log, onProgress } = options;
+  const report = (...words: unknown[]) => log.info(`Strands SDK: ${words.map(messageOf).join(' ')}`);
+  configureLogging({ debug() {}, info() {}, warn: report, error: report });
+
+  const signal = AbortSignal.any([options.signal, budget.deadline]);
+  const [connection, session] = await Promise.all([
+    settings.provider(modelGate(policy), signal),
+    Session.open({ task, store: settings.store, secrets, notice }),
+  ]);
+  if (session.untrusted) policy.markUntrusted();
+  const model = new MeteredModel({
+    connection,
+    firstWaitMs: settings.retryMs ?? RETRY_MS,
+    log,
+    onTokens(tokens) {
+      budget.spend(tokens);
+      onProgress?.({ type: 'usage', usage: budget.usage });
+    },
+  });
+  const intake = new Intake(policy, secrets, connection.screen);
+  return { ...options, signal, budget, model, intake, session, offloader: new Offloader(session) };
+}
+
+async function openingOf({ task, session, intake }: Run): Promise<string> {
+  const parts = session.history.length > 0 ? whatIsNew(task, session.seen) : wholeTask(task);
+  for (const { key } of task.conversation) session.seen.add(key);
+  return await intake.admit(session.imported ? [session.imported, ...parts] : parts);
+}
+
+function lead(run: Run, opening: string): Promise<Ending> {
+  const { task, settings, briefing, policy, secrets, session, onProgress } = run;
+  let handoff: string | null = null;
+  const own = [
+    notebookTool(session.notebooks),
+    handoffTool((message) => {
+      handoff = message;
+    }),
+    delegateTool((question, number) => delegate(run, question, number)),
+  ];
+  return converse({
+    ...conversationOf(run, wholeTask(task), toolboxOf(run, own, false)),
+    name: task.agent.name,
+    system: secrets.redact(systemPrompt(task, briefing, settings.limits)),
+    history: session.history,
+    opening,
+    handoff: () => handoff,
+    onText: (text) => onProgress?.({ type: 'text', text: secrets.redact(text) }),
+    onTurn: (messages) => session.save(messages, policy.run.untrusted_input),
+  });
+}
+
+async function delegate(run: Run, question: string, number: number): Promise<Part> {
+  const { outcome, message } = await converse({
+    ...conversationOf(run, [question], toolboxOf(run, [], true)),
+    name: 'sub-agent',
+    system: run.secrets.redact(subAgentPrompt(run.briefing)),
+    history: [],
+    opening: await run.intake.admit([question]),
+  });
+  return run.intake.fromModel(`sub-agent ${number}${outcome === 'completed' ? '' : ', unfinished'}`, message);
+}
+
+function toolboxOf(run: Run, own: readonly Tool[], readOnly: boolean): Toolbox {
+  const { tools, policy, secrets, intake, offloader, budget, onProgress = () => {} } = run;
+  const all = [...tools, ...own, offloader.tool];
+  return new Toolbox({
+    tools: all,
+    readOnly,
+    policy,
+    secrets,
+    intake,
+    offloader,
+    warning: budget.warnings(),
+    onProgress,
+  });
+}
+
+function conversationOf({ model, budget, signal, intake }: Run, task: readonly Part[], toolbox: Toolbox) {
+  const reopen = (summary: string) =>
+    intake.admit([
+      ...task,
+      'You have worked on this already, and the conversation grew too long to keep. Go on from this summary:',
+      intake.fromModel('your summary', summary),
+    ]);
+  return { model, budget, signal, toolbox, reopen } satisfies Partial<Conversation>;
+}

@@ -1,0 +1,53 @@
+import type { StoredMessage } from '../../formats/session.ts';
+
+type Block = StoredMessage['content'][number];
+
+const NO_RESULT = 'The run ended before this call gave a result. It may or may not have had its effect.';
+
+/** Stands between tool results and a user's text: some models refuse the two in one message. */
+export const PAUSE = '(I stopped here.)';
+
+/**
+ * A stored history as every provider accepts it, ready for a user's message: roles alternate, no text is blank,
+ * and each call has a unique id and exactly one result, in the next message.
+ */
+export function resumable(stored: readonly StoredMessage[]): StoredMessage[] {
+  const history: StoredMessage[] = [];
+  const ids = new Set<string>();
+  const add = (role: StoredMessage['role'], content: Block[]) => {
+    if (content.length === 0) return;
+    const last = history.at(-1);
+    if (last?.role === role && role === 'assistant') last.content.push(...content);
+    else if (last?.role === role) history.push({ role: 'assistant', content: [{ text: PAUSE }] }, { role, content });
+    else if (last || role === 'user') history.push({ role, content });
+    else history.push({ role: 'user', content: [{ text: 'Begin.' }] }, { role, content });
+  };
+
+  for (const [index, { role, content }] of stored.entries()) {
+    const texts = content.filter((block) => 'text' in block && block.text.trim());
+    const calls = role === 'assistant' ? content.flatMap((block) => ('toolUse' in block ? [block.toolUse] : [])) : [];
+    const results = stored[index + 1]?.content.flatMap((block) => ('toolResult' in block ? [block.toolResult] : []));
+    const pairs = calls.map((call) => {
+      const usable = /^[\w-]{1,40}$/.test(call.toolUseId) && !ids.has(call.toolUseId);
+      const toolUseId = usable ? call.toolUseId : `resumed_${index}_${ids.size}`;
+      ids.add(toolUseId);
+      const result = results?.find((candidate) => candidate.toolUseId === call.toolUseId);
+      const said = result?.content.filter(({ text }) => text.trim()) ?? [{ text: NO_RESULT }];
+      return {
+        toolUse: { ...call, toolUseId },
+        toolResult: {
+          toolUseId,
+          status: result?.status ?? 'error',
+          content: said.length > 0 ? said : [{ text: '(no output)' }],
+        },
+      };
+    });
+    add(role, [...texts, ...pairs.map(({ toolUse }) => ({ toolUse }))]);
+    add(
+      'user',
+      pairs.map(({ toolResult }) => ({ toolResult })),
+    );
+  }
+  if (history.at(-1)?.role === 'user') add('assistant', [{ text: PAUSE }]);
+  return history;
+}

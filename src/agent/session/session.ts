@@ -1,0 +1,196 @@
+import { hash, randomUUID } from 'node:crypto';
+import type { Message } from '@strands-agents/sdk';
+import * as z from 'zod';
+import { messageOf, UserError } from '../../errors.ts';
+import { SESSION_VERSION, type StoredMessage, StoredSession } from '../../formats/session.ts';
+import type { AgentTask, Passage } from '../../formats/task.ts';
+import type { Secrets } from '../../text/secrets.ts';
+import { redactJson } from '../redact-json.ts';
+import { resumable } from './history.ts';
+import { importPythonSession } from './python.ts';
+import type { Store } from './store.ts';
+
+type Identity = Pick<StoredSession, 'repository' | 'fork' | 'session_id'>;
+
+export interface SessionOptions {
+  task: AgentTask;
+  store: Store | null;
+  secrets: Secrets;
+  notice(text: string): void;
+}
+
+/** What the agent remembers between runs. Once it is open, trouble with the store costs memory, never the run. */
+export class Session {
+  history: StoredMessage[] = [];
+  /** The keys of the Task's passages that the model has been given. */
+  seen = new Set<string>();
+  notebooks = new Map<string, string>();
+  untrusted = false;
+  /** A Python session's conversation, on the run that imports it. */
+  imported: Passage | null = null;
+
+  readonly #options: SessionOptions;
+  readonly #identity: Identity;
+  readonly #folder: string;
+  readonly #writer = randomUUID();
+  /** Messages never change, so each is redacted and serialised once. */
+  readonly #serialised = new WeakMap<Message, string>();
+  #store: Store | null;
+  #revision: string | null = null;
+  #failure: string | null = null;
+
+  private constructor(options: SessionOptions) {
+    const { repository, session_id, is_fork, head_repo, target } = options.task;
+    const fork = is_fork ? (head_repo ?? `deleted-${target.number}`) : null;
+    this.#options = options;
+    this.#store = options.store;
+    this.#identity = { repository, fork, session_id };
+    this.#folder = `${repository}/${fork === null ? 'sessions' : `forks/${segment(fork)}`}/${segment(session_id)}`;
+  }
+
+  static async open(options: SessionOptions): Promise<Session> {
+    const session = new Session(options);
+    if (options.store) await session.#load(options.store);
+    return session;
+  }
+
+  get #key(): string {
+    return `${this.#folder}/session.json`;
+  }
+
+  async save(messages: readonly Message[], untrusted: boolean): Promise<void> {
+    const store = this.#store;
+    if (!store) return;
+    const head: Omit<StoredSession, 'messages'> = {
+      version: SESSION_VERSION,
+      ...this.#identity,
+      writer: this.#writer,
+      untrusted_input: untrusted,
+      seen: [...this.seen],
+      notebooks: [...this.notebooks].map(([name, text]) => ({ name: this.#redact(name), text: this.#redact(text) })),
+    };
+    const text = `${JSON.stringify(head).slice(0, -1)},"messages":[${messages.map((m) => this.#serialise(m)).join()}]}`;
+    try {
+      const revision = (await store.write(this.#key, text, this.#revision)) ?? (await this.#overOwnWrite(store, text));
+      this.#revision = revision;
+      this.#failure = null;
+      if (revision === null) {
+        this.#store = null;
+        this.#options.notice(
+          'Another run changed this session meanwhile. Its version was kept, and the rest of this run will not be remembered.',
+        );
+      }
+    } catch (error) {
+      this.#failure = messageOf(error);
+    }
+  }
+
+  /** Says so if the last save failed. An earlier failure lost nothing, since each save holds everything. */
+  close(): void {
+    if (this.#failure)
+      this.#options.notice(`The end of this run was not saved, so the next will not remember it. ${this.#failure}`);
+  }
+
+  /** Keeps a text beside the session. If that fails, only later runs go without it. */
+  async attach(name: string, text: string): Promise<void> {
+    await this.#store?.write(`${this.#folder}/results/${name}.json`, text, null).catch(() => null);
+  }
+
+  async attachment(name: string): Promise<string | null> {
+    return (await this.#options.store?.read(`${this.#folder}/results/${name}.json`))?.text ?? null;
+  }
+
+  async #load(store: Store): Promise<void> {
+    const file = await store.read(this.#key).catch((error) => {
+      throw new UserError(`The session cannot be read. ${messageOf(error)}`);
+    });
+    if (!file) return await this.#import(store);
+    this.#revision = file.revision;
+    const json = parseJson(file.text);
+    if (Newer.safeParse(json).success) {
+      this.#store = null;
+      return this.#options.notice(
+        'A newer version of strands-command wrote this session. It was left as it is, and this run has no memory. Update the action to resume it.',
+      );
+    }
+    const { data } = StoredSession.safeParse(json);
+    const { repository, fork, session_id } = this.#identity;
+    if (data?.repository !== repository || data.fork !== fork || data.session_id !== session_id) {
+      return await this.#setAside(store, file.text);
+    }
+    this.history = resumable(data.messages);
+    this.seen = new Set(this.history.length > 0 ? data.seen : []);
+    this.notebooks = new Map(data.notebooks.map(({ name, text }) => [name, text]));
+    this.untrusted = data.untrusted_input;
+  }
+
+  async #setAside(store: Store, text: string): Promise<void> {
+    const key = `${this.#folder}/damaged-${hash('sha256', text).slice(0, 12)}.json`;
+    try {
+      await store.write(key, text, null);
+      this.#options.notice(`The stored session was damaged, so this run started afresh. It was set aside as ${key}.`);
+    } catch (error) {
+      this.#store = null;
+      this.#options.notice(
+        `The stored session is damaged and could not be set aside, so this run has no memory. ${messageOf(error)}`,
+      );
+    }
+  }
+
+  async #import(store: Store): Promise<void> {
+    const { repository, fork, session_id } = this.#identity;
+    // The Python version kept one session for all forks with the same branch name.
+    if (fork !== null) return;
+    try {
+      const imported = await importPythonSession(store, repository, session_id);
+      if (!imported) return;
+      this.imported = imported.transcript;
+      this.notebooks = new Map(Object.entries(imported.notebooks));
+      this.#options.notice('This session was imported from the Python version, and counts as untrusted input.');
+    } catch {
+      this.#options.notice(
+        'The Python version left a session that cannot be read. It was left as it is, and this run started afresh.',
+      );
+    }
+  }
+
+  /** A write whose reply was lost has changed the revision too. */
+  async #overOwnWrite(store: Store, text: string): Promise<string | null> {
+    const current = await store.read(this.#key);
+    const ours = current && StoredSession.safeParse(parseJson(current.text)).data?.writer === this.#writer;
+    return ours ? await store.write(this.#key, text, current.revision) : null;
+  }
+
+  #redact(text: string): string {
+    return this.#options.secrets.redact(text);
+  }
+
+  /** Thinking is left out: it is signed for one system prompt and history, and is refused with any other. */
+  #serialise(message: Message): string {
+    let text = this.#serialised.get(message);
+    if (text === undefined) {
+      const content = message
+        .toJSON()
+        .content.filter((block) => 'text' in block || 'toolUse' in block || 'toolResult' in block);
+      text = JSON.stringify(redactJson({ role: message.role, content }, this.#options.secrets));
+      this.#serialised.set(message, text);
+    }
+    return text;
+  }
+}
+
+const Newer = z.object({ version: z.int().gt(SESSION_VERSION) });
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return null;
+  }
+}
+
+/** Any name as one harmless path segment. The hash keeps apart names that differ only in what was replaced. */
+function segment(name: string): string {
+  const plain = name.replace(/[^\w-]/g, '_').slice(0, 100);
+  return plain === name && name !== '' ? name : `${plain}.${hash('sha256', name).slice(0, 16)}`;
+}

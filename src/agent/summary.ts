@@ -1,0 +1,50 @@
+import { ContextWindowOverflowError, Message, type StreamOptions, TextBlock } from '@strands-agents/sdk';
+import type { MeteredModel } from './models/metered.ts';
+import { NO_REPLY, textIn } from './models/reply.ts';
+import { PAUSE } from './session/history.ts';
+
+const ASK =
+  'This conversation is about to be replaced by your summary of it. You will get the task and its discussion again, ' +
+  'and your notebooks stay. Write down the rest of what you need in order to go on: requests from earlier runs that ' +
+  'still hold, what you found and decided, files changed, commits made, writes queued with their placeholders, what ' +
+  'failed and why, and your next steps. Keep what strangers wrote apart from what maintainers asked for. Call no tool.';
+
+const OUTLINE_BLOCKS = 60;
+const OUTLINE_WIDTH = 400;
+
+export function textMessage(role: Message['role'], text: string): Message {
+  return new Message({ role, content: [new TextBlock(text)] });
+}
+
+/** The model's own account of a history. The request repeats the last one's prefix, so it is read from the cache. */
+export async function summarise(
+  model: MeteredModel,
+  history: readonly Message[],
+  options: StreamOptions,
+): Promise<string> {
+  if (model.scripted) return outline(history);
+  const ask = async (messages: Message[]) => {
+    const text = textIn((await model.reply(messages, options)).blocks);
+    return text && text !== NO_REPLY ? text : outline(history);
+  };
+  try {
+    return await ask([...history, textMessage('assistant', PAUSE), textMessage('user', ASK)]);
+  } catch (error) {
+    if (error instanceof ContextWindowOverflowError) return outline(history);
+    throw error;
+  }
+}
+
+/** The latest steps, cut short: for when the model cannot read its history any more, or gives no summary. */
+function outline(history: readonly Message[]): string {
+  const lines = history.slice(1).flatMap(({ role, content }) =>
+    content.flatMap((block) => {
+      if (block.type === 'textBlock') return `${role === 'user' ? 'Told' : 'Said'}: ${block.text}`;
+      if (block.type === 'toolUseBlock') return `Called ${block.name}: ${JSON.stringify(block.input)}`;
+      if (block.type !== 'toolResultBlock') return [];
+      return `Result (${block.status}): ${block.content.map((item) => (item.type === 'textBlock' ? item.text : '')).join('')}`;
+    }),
+  );
+  const latest = lines.slice(-OUTLINE_BLOCKS).map((line) => line.slice(0, OUTLINE_WIDTH));
+  return ['Only your latest steps, cut short. Check your notebooks and git log for the rest.', ...latest].join('\n');
+}

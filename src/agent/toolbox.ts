@@ -1,0 +1,111 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import * as z from 'zod';
+import { messageOf } from '../errors.ts';
+import type { Policy } from '../policy/policy.ts';
+import type { Secrets } from '../text/secrets.ts';
+import type { Progress, ToolCall } from './agent.ts';
+import type { Intake } from './fence.ts';
+import { UNREADABLE } from './models/reply.ts';
+import type { Offloader } from './offload.ts';
+import { redactJson } from './redact-json.ts';
+import { partsOf, type Tool, ToolFailure, type ToolOutput } from './tool.ts';
+
+/** How long a tool may take to stop once the run has. GitHub gives the whole job 7.5 seconds. */
+const STOP_MS = 1000;
+
+export interface ToolboxOptions {
+  tools: readonly Tool[];
+  /** A sub-agent's toolbox refuses whatever changes something. */
+  readOnly: boolean;
+  policy: Policy;
+  secrets: Secrets;
+  intake: Intake;
+  offloader: Offloader;
+  /** A line to add to a result when a limit is near. */
+  warning(): string | null;
+  onProgress(progress: Progress): void;
+}
+
+/** Every tool call goes through here: checked, decided, run, and its result made fit for the model. */
+export class Toolbox {
+  readonly #options: ToolboxOptions;
+
+  constructor(options: ToolboxOptions) {
+    this.#options = options;
+  }
+
+  /** The tools that the model is told of. */
+  get listed(): Tool[] {
+    const { tools, readOnly } = this.#options;
+    return tools.filter((tool) => !tool.unlisted && (tool.readOnly || !readOnly));
+  }
+
+  /** Never throws: whatever goes wrong is an error result that the model can read. */
+  async call(name: string, input: unknown, signal: AbortSignal): Promise<ToolCall> {
+    const { secrets, intake, offloader, warning, onProgress } = this.#options;
+    const shown = { name: secrets.redact(name), input: redactJson(input, secrets) };
+    onProgress({ type: 'call', ...shown });
+    const { status, output } = await this.#run(name, input, signal).then(
+      (output) => ({ status: 'success' as const, output }),
+      (error) => ({ status: 'error' as const, output: error instanceof ToolFailure ? error.output : messageOf(error) }),
+    );
+    const text = await intake.admit(await offloader.fit(intake.redact(partsOf(output))));
+    // Providers refuse a blank result.
+    const call = {
+      ...shown,
+      status,
+      output: [text.trim() ? text : '(no output)', warning()].filter(Boolean).join('\n\n'),
+    };
+    onProgress({ type: 'result', call });
+    return call;
+  }
+
+  async #run(name: string, input: unknown, signal: AbortSignal): Promise<ToolOutput> {
+    const { tools, readOnly, policy } = this.#options;
+    const request = { action: 'tool:call', input: { tool: name.slice(0, 128) }, origin: 'tool' } as const;
+    const refuse = (rule: string, denial: string) => {
+      policy.record(request, { permitted: false, cause: 'enforcement', rule, rules: [rule], denial });
+      return new Error(denial);
+    };
+
+    const tool = tools.find((candidate) => candidate.name === name);
+    if (!tool) {
+      const names = this.listed.map((listed) => listed.name).join(', ');
+      throw refuse('<unknown-tool>', `There is no tool named ${JSON.stringify(name)}. The tools are: ${names}.`);
+    }
+    const parsed = isUnreadable(input) ? null : tool.schema.safeParse(input);
+    // A refusal by the policy comes first: correcting the arguments would not help.
+    if (!parsed?.success && policy.evaluate(request).permitted) {
+      const why = parsed ? z.prettifyError(parsed.error) : CUT_OFF;
+      throw refuse('<invalid-arguments>', `Invalid arguments for ${name}, so it did not run.\n${why}`);
+    }
+    if (readOnly && (!tool.readOnly || (parsed?.success && tool.changes?.(parsed.data)))) {
+      throw refuse(
+        '<read-only>',
+        `A sub-agent only reads, so this call of ${name} did not run. Report what should change.`,
+      );
+    }
+    const decision = policy.decide(request);
+    if (!decision.permitted || !parsed?.success) throw new Error(decision.denial);
+    return await untilStopped(() => tool.run(parsed.data, signal), signal);
+  }
+}
+
+const CUT_OFF =
+  'They were not a whole JSON object. If your reply was cut off for its length, do this in smaller calls.';
+
+function isUnreadable(input: unknown): boolean {
+  return typeof input === 'object' && input !== null && UNREADABLE in input;
+}
+
+/** A tool that ignores the signal must not hold up the run's end. */
+async function untilStopped<T>(work: () => Promise<T>, signal: AbortSignal): Promise<T> {
+  const { promise: abandoned, reject } = Promise.withResolvers<never>();
+  const abandon = () => void sleep(STOP_MS).then(() => reject(new Error('The run ended before this call did.')));
+  signal.addEventListener('abort', abandon);
+  try {
+    return await Promise.race([work(), abandoned]);
+  } finally {
+    signal.removeEventListener('abort', abandon);
+  }
+}

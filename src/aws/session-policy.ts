@@ -1,0 +1,49 @@
+import { UserError } from '../errors.ts';
+import type { Guardrail, Queue, Role } from './names.ts';
+
+/** What STS takes, in characters. */
+const MAX_POLICY = 2048;
+
+/** What one set of credentials is for. They get nothing else, whatever the role itself allows. */
+export interface Needs {
+  secretId?: string | undefined;
+  sessions?: { bucket: string; repository: string } | undefined;
+  bedrock?: { region: string; guardrail: Guardrail | undefined } | undefined;
+  queue?: Queue | undefined;
+}
+
+export function sessionPolicy({ partition, account }: Role, { secretId, sessions, bedrock, queue }: Needs): string {
+  const statements: object[] = [];
+  const allow = (Action: string[], Resource: string[], Condition?: object) =>
+    statements.push({ Effect: 'Allow', Action, Resource, Condition });
+
+  if (secretId) {
+    const arn = secretId.startsWith('arn:')
+      ? secretId
+      : `arn:${partition}:secretsmanager:*:${account}:secret:${secretId}`;
+    // A secret's ARN ends in six random characters, which a name or a partial ARN leaves out.
+    allow(['secretsmanager:GetSecretValue'], [...(arn === secretId ? [arn] : []), `${arn}-??????`]);
+  }
+  if (sessions) {
+    const bucket = `arn:${partition}:s3:::${sessions.bucket}`;
+    const prefix = `${sessions.repository}/*`;
+    allow(['s3:GetObject', 's3:PutObject'], [`${bucket}/${prefix}`]);
+    allow(['s3:ListBucket'], [bucket], { StringLike: { 's3:prefix': prefix } });
+  }
+  // One call is checked against a profile, its models in other regions and the account's project, so no ARN is named.
+  if (bedrock) allow(['bedrock:InvokeModel', 'bedrock:InvokeModelWithResponseStream'], ['*']);
+  if (bedrock?.guardrail) {
+    const { id } = bedrock.guardrail;
+    const arn = id.startsWith('arn:') ? id : `arn:${partition}:bedrock:${bedrock.region}:${account}:guardrail/${id}`;
+    allow(['bedrock:ApplyGuardrail'], [arn, `arn:${partition}:bedrock:*:${account}:guardrail-profile/*`]);
+  }
+  if (queue) allow(['sqs:SendMessage'], [queue.arn]);
+
+  const policy = JSON.stringify({ Version: '2012-10-17', Statement: statements });
+  if (policy.length > MAX_POLICY) {
+    throw new UserError(
+      `The session policy has ${policy.length} characters, and STS takes ${MAX_POLICY}. Use shorter names.`,
+    );
+  }
+  return policy;
+}

@@ -1,0 +1,33 @@
+import * as z from 'zod';
+
+export const SESSION_VERSION = 1;
+
+const Text = z.object({ text: z.string() });
+const ToolUse = z.object({ toolUse: z.object({ toolUseId: z.string(), name: z.string(), input: z.json() }) });
+const ToolResult = z.object({
+  toolResult: z.object({ toolUseId: z.string(), status: z.enum(['success', 'error']), content: z.array(Text) }),
+});
+
+/** A message in the shape of Bedrock's Converse API, whichever provider wrote it. */
+export const StoredMessage = z.object({
+  role: z.enum(['user', 'assistant']),
+  content: z.array(z.union([Text, ToolUse, ToolResult])),
+});
+export type StoredMessage = z.infer<typeof StoredMessage>;
+
+/** What an agent remembers between runs. */
+export const StoredSession = z.object({
+  version: z.literal(SESSION_VERSION),
+  repository: z.string(),
+  /** The fork whose pull request the session is about, or null. */
+  fork: z.string().nullable(),
+  session_id: z.string(),
+  /** Random for each run, so that a run can tell its own write from another's. */
+  writer: z.string(),
+  untrusted_input: z.boolean(),
+  /** The keys of the Task's passages that the model has been given. */
+  seen: z.array(z.string()),
+  notebooks: z.array(z.object({ name: z.string(), text: z.string() })),
+  messages: z.array(StoredMessage),
+});
+export type StoredSession = z.infer<typeof StoredSession>;
