@@ -4,6 +4,7 @@ import { UserError } from '../errors.ts';
 import type { Person } from '../formats/task.ts';
 import { type GitHubClient, repoParams, statusOf } from './client.ts';
 import { graphqlQueries, type Unranked } from './graphql.ts';
+import { ownAccounts } from './markers.ts';
 import type { Check, GitHubReader, Repository, Summary } from './reader.ts';
 import { type Account, GHOST, Roles } from './roles.ts';
 
@@ -33,11 +34,15 @@ function reader(client: GitHubClient, repository: string, roles: Roles | null): 
     return Promise.all(entries.map(async (entry) => ({ ...entry, author: await person(entry.author) })));
   }
 
+  const noSuchItem = (number: number) =>
+    new UserError(`${repository} has no issue or pull request #${number}. Check the number.`);
+
   const contents = async (ref: string, path: string) =>
     (await unlessMissing(rest.repos.getContent({ ...here, path, ref })))?.data;
 
   return {
     person,
+    isOwn: async (login) => roles !== null && (await ownAccounts(client))(login),
     elsewhere: (other) => reader(client, other, null),
 
     repository() {
@@ -77,7 +82,7 @@ function reader(client: GitHubClient, repository: string, roles: Roles | null): 
 
     async item(number) {
       const issue = (await unlessMissing(rest.issues.get({ ...here, issue_number: number })))?.data;
-      if (!issue) throw new UserError(`${repository} has no issue or pull request #${number}. Check the number.`);
+      if (!issue) throw noSuchItem(number);
       // GitHub redirects to an issue's new home, where its author has another role and its number means another item.
       if (issue.number !== number || !issue.repository_url.toLowerCase().endsWith(`/${repository.toLowerCase()}`)) {
         throw new UserError(`#${number} has moved to ${issue.html_url}. Use it there.`);
@@ -124,7 +129,8 @@ function reader(client: GitHubClient, repository: string, roles: Roles | null): 
     },
 
     async comments(number) {
-      const comments = await paginate(rest.issues.listComments, { ...everyPage, issue_number: number });
+      const comments = await unlessMissing(paginate(rest.issues.listComments, { ...everyPage, issue_number: number }));
+      if (!comments) throw noSuchItem(number);
       return ranked(
         comments.map(({ id, user, body = '', created_at: createdAt, updated_at: updatedAt }) => ({
           id,

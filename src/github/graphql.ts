@@ -1,5 +1,5 @@
 import { type GitHubClient, repoParams } from './client.ts';
-import type { Comment, MergedPullRequest, Review, Thread } from './reader.ts';
+import type { Comment, MergedPullRequest, Review, Thread, ThreadComment } from './reader.ts';
 import { type Account, GHOST } from './roles.ts';
 
 /** Before the author's role is known. */
@@ -21,6 +21,12 @@ interface CommentNode extends AuthoredNode {
   lastEditedAt: string | null;
 }
 
+interface ThreadCommentNode extends CommentNode {
+  diffHunk: string;
+  publishedAt: string | null;
+  pullRequestReview: { fullDatabaseId: string } | null;
+}
+
 interface ThreadNode {
   id: string;
   path: string;
@@ -28,7 +34,7 @@ interface ThreadNode {
   originalLine: number | null;
   isResolved: boolean;
   isOutdated: boolean;
-  comments: Page<CommentNode & { diffHunk: string; publishedAt: string | null }>;
+  comments: Page<ThreadCommentNode>;
 }
 
 interface PullNode extends AuthoredNode {
@@ -41,7 +47,7 @@ interface PullNode extends AuthoredNode {
 const PAGE = 'pageInfo { hasNextPage endCursor }';
 const AUTHORED = 'author { __typename login ... on User { databaseId } ... on Bot { databaseId } } body createdAt';
 const COMMENT = `fullDatabaseId lastEditedAt ${AUTHORED}`;
-const THREAD_COMMENTS = `nodes { ${COMMENT} diffHunk publishedAt } ${PAGE}`;
+const THREAD_COMMENTS = `nodes { ${COMMENT} diffHunk publishedAt pullRequestReview { fullDatabaseId } } ${PAGE}`;
 const COMMITS_PER_QUERY = 100;
 
 /** What only GitHub's GraphQL API can tell, or tell in few requests. */
@@ -71,19 +77,19 @@ export function graphqlQueries(client: GitHubClient, repository: string) {
       );
     },
 
-    threads(number: number): Promise<(Omit<Thread, 'comments'> & { comments: Unranked<Comment>[] })[]> {
+    threads(number: number): Promise<(Omit<Thread, 'comments'> & { comments: Unranked<ThreadComment>[] })[]> {
       const fields = `id path line originalLine isResolved isOutdated comments(first: 100) { ${THREAD_COMMENTS} }`;
       return Array.fromAsync(ofPull<ThreadNode>(number, 'reviewThreads', fields), async (node) => {
         const comments = await Array.fromAsync(toTheEnd(node.comments, (after) => laterComments(node.id, after)));
         return {
           id: node.id,
+          number: Number(comments[0]?.fullDatabaseId),
           path: node.path,
           line: node.line ?? node.originalLine,
           resolved: node.isResolved,
           outdated: node.isOutdated,
           hunk: comments[0]?.diffHunk ?? '',
-          // A comment drafted in a pending review is seen only from when the review is submitted.
-          comments: comments.map((each) => ({ ...comment(each), createdAt: each.publishedAt ?? each.createdAt })),
+          comments: comments.map(threadComment),
         };
       });
     },
@@ -126,4 +132,13 @@ function authored({ author, body, createdAt }: AuthoredNode) {
 
 function comment(node: CommentNode): Unranked<Comment> {
   return { ...authored(node), id: Number(node.fullDatabaseId), editedAt: node.lastEditedAt };
+}
+
+function threadComment(node: ThreadCommentNode): Unranked<ThreadComment> {
+  return {
+    ...comment(node),
+    // A comment drafted in a pending review is seen only from when the review is submitted.
+    createdAt: node.publishedAt ?? node.createdAt,
+    reviewId: node.pullRequestReview && Number(node.pullRequestReview.fullDatabaseId),
+  };
 }

@@ -52,6 +52,7 @@ export function localReader({ git, issue, repository = 'local/repository' }: Loc
       throw new UserError(`A run on an issue file does not reach GitHub, so it cannot read ${other}.`);
     },
     person: async ({ login, id }) => ({ login, id, role: MAINTAINER.role }),
+    isOwn: async () => false,
 
     async branchHead(branch) {
       try {

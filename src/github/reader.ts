@@ -50,10 +50,17 @@ export interface Review extends Comment {
   state: string;
 }
 
+export interface ThreadComment extends Comment {
+  /** The review that it was submitted with. */
+  reviewId: number | null;
+}
+
 /** Review comments on one place in a pull request. A reply must name the first of them. */
 export interface Thread {
   /** The GraphQL id, which resolving takes. */
   id: string;
+  /** The id of its first comment, by which the agent and REST know it. */
+  number: number;
   path: string;
   /** Null for a whole file. Of an outdated thread, the line that it was written on. */
   line: number | null;
@@ -61,7 +68,7 @@ export interface Thread {
   outdated: boolean;
   /** The diff down to the line in question. */
   hunk: string;
-  comments: Comment[];
+  comments: ThreadComment[];
 }
 
 export interface ChangedFile {
@@ -109,6 +116,8 @@ export interface GitHubReader {
   elsewhere(repository: string): GitHubReader;
   /** The role is `none` when GitHub cannot show another. */
   person(account: Pick<Person, 'login' | 'id'>): Promise<Person>;
+  /** Whether we post as this account, so that the markers in its comments can be believed. */
+  isOwn(login: string): Promise<boolean>;
 
   /** Null if there is no such branch. */
   branchHead(branch: string): Promise<string | null>;

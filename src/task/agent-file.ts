@@ -1,0 +1,125 @@
+import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
+import { UserError } from '../errors.ts';
+import { PUSH } from '../formats/proposal.ts';
+import { Target } from '../formats/task.ts';
+import { closest } from '../text/spelling.ts';
+import { WRITE_NAMES } from '../writes/catalogue.ts';
+import { fold, RESERVED } from './grammar.ts';
+
+export interface Agent {
+  name: string;
+  description: string;
+  /** In lower case, with single spaces. */
+  keywords: string[];
+  targets: Target['kind'][];
+  writes: string[];
+  sop: string;
+  /** `file:line` of its keywords, for a message about a clash. */
+  keywordsAt: string;
+}
+
+/** A piece of the front matter, with its `file:line`. */
+interface Value {
+  text: string;
+  at: string;
+}
+
+export const AGENT_FILE = /([^/]*)\.sop\.md$/i;
+
+/** An SOP is paid for on every model call. */
+const MAX_LENGTH = 100_000;
+const KEYS = ['description', 'keywords', 'targets', 'writes'] as const;
+const KEYWORD = /^[\p{L}\p{M}\p{N}_]+(?:[ -][\p{L}\p{M}\p{N}_]+)*$/u;
+
+/** Reads `NAME.sop.md`: YAML front matter, then the agent's instructions. */
+export function parseAgentFile(text: string, file: string): Agent {
+  const top = `${file}:1`;
+  const name = AGENT_FILE.exec(file)?.[1]?.toLowerCase() ?? '';
+  if (!/^[a-z\d][a-z\d_-]{0,49}$/.test(name)) {
+    fail(top, "an agent's name is up to 50 letters, digits, - and _. Rename the file.");
+  }
+  if (text.length > MAX_LENGTH) fail(top, `the file has more than ${MAX_LENGTH} characters. Shorten it.`);
+  if (text.includes('\0')) fail(top, 'the file is not UTF-8 text. Save it as UTF-8.');
+
+  const lines = text.split(/\r\n?|\n/);
+  const isRule = (line: string | undefined) => line?.replace(/^\uFEFF/, '').trimEnd() === '---';
+  const opening = lines.findIndex((line) => line.trim() !== '');
+  if (!isRule(lines[opening])) {
+    fail(top, `the file must begin with front matter: a line "---", then ${KEYS.join(', ')}, then a line "---".`);
+  }
+  const closing = lines.findIndex((line, index) => index > opening && isRule(line));
+  if (closing < 0) fail(`${file}:${opening + 1}`, 'the front matter is never closed. End it with a line "---".');
+  const sop = lines.slice(closing + 1).join('\n');
+  if (!sop.trim()) fail(`${file}:${closing + 1}`, "nothing follows the front matter. Write the agent's instructions.");
+
+  // Blank lines stand in for the opening, so that YAML's line numbers are the file's.
+  const fields = readFields('\n'.repeat(opening + 1) + lines.slice(opening + 1, closing).join('\n'), file);
+  const required = (key: (typeof KEYS)[number], example: string): [Value, ...Value[]] => {
+    const [first, ...others] = fields.get(key) ?? [];
+    return first ? [first, ...others] : fail(top, `the front matter gives no ${key}. Add "${key}: ${example}".`);
+  };
+  const keywords = required('keywords', `[${name}]`);
+  const targets = fields.has('targets') ? required('targets', '[issue, pull_request]') : null;
+  return {
+    name,
+    description: required('description', 'What the agent does')[0].text,
+    keywords: unique(keywords.map(keyword)),
+    targets: targets ? choices(targets, 'target', Target.shape.kind.options) : Target.shape.kind.options,
+    writes: choices(fields.get('writes') ?? [], 'write', [...WRITE_NAMES, PUSH]),
+    sop: sop.trim(),
+    keywordsAt: keywords[0].at,
+  };
+}
+
+/** Each key's values. A list may also be written as words with commas between them. */
+function readFields(yaml: string, file: string): Map<string, Value[]> {
+  const lineCounter = new LineCounter();
+  const { contents, errors } = parseDocument(yaml, { lineCounter, schema: 'failsafe', prettyErrors: false });
+  const atOffset = (offset = 0) => `${file}:${lineCounter.linePos(offset).line}`;
+  const at = (node: unknown) => atOffset(isNode(node) ? node.range?.[0] : 0);
+  for (const { pos, message } of errors) {
+    fail(atOffset(pos[0]), `the front matter is not YAML (${message}). Put quotes around text that holds ":".`);
+  }
+  if (contents && !isMap(contents)) fail(at(contents), 'the front matter must be lines of the form "key: value".');
+
+  const fields = new Map<string, Value[]>();
+  for (const pair of contents?.items ?? []) {
+    const key = choice({ text: String(pair.key), at: at(pair.key) }, 'key', KEYS);
+    if (fields.has(key)) fail(at(pair.key), `${key} is given twice. Keep one.`);
+    const isList = key !== 'description';
+    const values = (isList && isSeq(pair.value) ? pair.value.items : [pair.value]).flatMap((node) => {
+      if (!isScalar(node)) return fail(at(node), `${key} must be ${isList ? 'a list of words' : 'one line of text'}.`);
+      const pieces = isList ? String(node.value).split(',') : [String(node.value)];
+      return pieces.map((piece) => ({ text: piece.trim(), at: at(node) })).filter(({ text }) => text);
+    });
+    fields.set(key, values);
+  }
+  return fields;
+}
+
+function keyword({ text, at }: Value): string {
+  const word = fold(text);
+  if (!KEYWORD.test(word))
+    fail(at, `the keyword "${text}" must be letters and digits, with spaces or - between words.`);
+  if (RESERVED.includes(word)) fail(at, `"${word}" is a command of its own. Choose another keyword.`);
+  return word;
+}
+
+function choices<Name extends string>(values: Value[], what: string, names: readonly Name[]): Name[] {
+  return unique(values.map((value) => choice(value, what, names)));
+}
+
+function choice<Name extends string>({ text, at }: Value, what: string, names: readonly Name[]): Name {
+  const found = names.find((name) => name === fold(text));
+  if (found) return found;
+  const meant = closest(fold(text), names);
+  return fail(at, `"${text}" is not a ${what}. ${meant ? `Did you mean "${meant}"?` : `Use ${names.join(', ')}.`}`);
+}
+
+function unique<T>(values: T[]): T[] {
+  return [...new Set(values)];
+}
+
+function fail(at: string, cause: string): never {
+  throw new UserError(`${at}: ${cause}`);
+}

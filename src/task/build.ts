@@ -1,0 +1,115 @@
+import { UserError } from '../errors.ts';
+import { type AgentTask, canWrite, type EmptyTask, type Person, type Task } from '../formats/task.ts';
+import type { GitHubReader } from '../github/reader.ts';
+import { GHOST } from '../github/roles.ts';
+import { codeSpan } from '../text/quote.ts';
+import { loadAgents } from './agents.ts';
+import { issueOfBranch, planBranch } from './branch.ts';
+import { conversationOf } from './conversation.ts';
+import { entriesOf, readDiscussion } from './discussion.ts';
+import { parseCommand } from './grammar.ts';
+import { passage } from './passages.ts';
+import { factsPrompt, GUIDE_PATH, systemPrompt } from './prompts.ts';
+import type { Trigger } from './trigger.ts';
+
+export interface BuildOptions extends Trigger {
+  github: GitHubReader;
+  runId: string;
+  /** Each of these may be empty. */
+  sessionId?: string;
+  promptSuffix?: string;
+  orgPolicy?: string;
+}
+
+/** The Task for a command. When no agent is to run, its `reason` is the answer, in Markdown. It only reads. */
+export async function buildTask(options: BuildOptions): Promise<Task> {
+  const { github, runId, sessionId, promptSuffix = '', orgPolicy = '', ...trigger } = options;
+  const [{ repository, defaultHead, agents, guide }, item, actor] = await Promise.all([
+    readConfiguration(github),
+    github.item(trigger.number),
+    github.person(trigger.actor),
+  ]);
+  const { kind, number, title, body, author } = { ...item, ...trigger.snapshot };
+  const target = { kind, number, title, body, author };
+  const commanded = {
+    version: 1,
+    repository: repository.name,
+    run_id: runId,
+    actor,
+    target,
+    default_branch: repository.defaultBranch,
+    config_commit: defaultHead,
+    org_policy: orgPolicy,
+  } as const;
+  const answer = (markdown: string) => emptyTask(repository.name, runId, markdown);
+
+  const command = parseCommand(trigger.command, agents, item.kind);
+  if (command.kind === 'reply') return answer(command.markdown);
+  if (command.kind === 'approve') {
+    if (!canWrite(actor)) return answer(notAnApprover(actor));
+    if (!trigger.commentId || !trigger.commandedAt) return answer(APPROVE_BY_COMMENT);
+    return { ...commanded, kind: 'approval', commanded_at: trigger.commandedAt };
+  }
+
+  const { agent } = command;
+  const [plan, discussion] = await Promise.all([
+    planBranch({ github, repository, defaultHead, agent, item, trigger }),
+    readDiscussion(github, item),
+  ]);
+  const issue = item.kind === 'pull_request' ? issueOfBranch(plan) : null;
+  const runs = [...(issue ? await runsOnIssue(github, issue) : []), ...discussion.runs];
+  const createdItems = [...new Set(discussion.runs.flatMap(({ created }) => created))];
+  const request = passage('command', { author: actor, body: `/strands ${trigger.command}`.trimEnd() });
+  const people = [actor, author, ...entriesOf(discussion).map((entry) => entry.author)];
+  return {
+    ...commanded,
+    ...plan,
+    kind: 'agent',
+    agent: { name: agent.name, writes: agent.writes },
+    session_id: sessionId ? checkedSessionId(sessionId) : plan.session_id,
+    system_prompt: systemPrompt(agent.sop, promptSuffix, guide),
+    prompt: factsPrompt({ repository, defaultHead, item, actor, plan, trigger, createdItems }),
+    request: trigger.dispatched ? { ...request, trusted: true } : request,
+    conversation: conversationOf({ target, discussion, runs, agent: agent.name, trigger, isFork: plan.is_fork }),
+    commanded_at: trigger.commandedAt ?? null,
+    participants: [...new Set(people.map(({ login }) => login))].filter((login) => login !== GHOST.login),
+    created_items: createdItems,
+  } satisfies AgentTask;
+}
+
+export function emptyTask(repository: string, runId: string, reason: string): EmptyTask {
+  return { version: 1, kind: 'none', repository, run_id: runId, reason };
+}
+
+/** All of it comes from one commit of the default branch. */
+async function readConfiguration(github: GitHubReader) {
+  const repository = await github.repository();
+  const defaultHead = await github.branchHead(repository.defaultBranch);
+  if (!defaultHead) {
+    throw new UserError(`The default branch, ${repository.defaultBranch}, has no commit. Make a first one.`);
+  }
+  const [agents, guide] = await Promise.all([loadAgents(github, defaultHead), github.file(defaultHead, GUIDE_PATH)]);
+  return { repository, defaultHead, agents, guide };
+}
+
+/** A branch's name does not prove that the issue exists. */
+async function runsOnIssue(github: GitHubReader, number: number) {
+  try {
+    return (await readDiscussion(github, { kind: 'issue', number })).runs;
+  } catch (error) {
+    if (error instanceof UserError) return [];
+    throw error;
+  }
+}
+
+function checkedSessionId(id: string): string {
+  if (/^\P{C}{1,200}$/u.test(id)) return id;
+  throw new UserError('The session id must be one line of at most 200 characters. Leave it empty for the usual one.');
+}
+
+const APPROVE_BY_COMMENT =
+  'Nothing was approved. An approval covers what was shown before it, so give `/strands approve` as a comment.';
+
+function notAnApprover({ login }: Person): string {
+  return `Nothing was approved. That takes write access, which GitHub does not show for ${codeSpan(login)}.`;
+}

@@ -1,0 +1,88 @@
+import type { Target } from '../formats/task.ts';
+import { codeSpan, escapeMarkdown } from '../text/quote.ts';
+import { closest } from '../text/spelling.ts';
+import type { Agent } from './agent-file.ts';
+
+export type Command =
+  | { kind: 'agent'; agent: Agent }
+  | { kind: 'approve' }
+  /** No agent runs, and this Markdown is the answer. */
+  | { kind: 'reply'; markdown: string };
+
+/** No agent may take these as keywords. */
+export const RESERVED = ['help', 'approve'];
+
+const DEFAULT_AGENT = { issue: 'refiner', pull_request: 'implementer' };
+export const TARGET_NAMES = { issue: 'issue', pull_request: 'pull request' };
+const A_TARGET = { issue: 'an issue', pull_request: 'a pull request' };
+
+/** A word goes on through a hyphen, so that `review-bot` is not `review`. */
+const WORD_GOES_ON = /^-?[\p{L}\p{M}\p{N}_]/u;
+
+/** All that follows `/strands` in a comment, or null if the comment is not a command. */
+export function commandText(comment: string): string | null {
+  const prefix = /^\s*\/strands[:,]?(?=\s|$)/i.exec(comment);
+  return prefix && tidy(comment.slice(prefix[0].length));
+}
+
+export function tidy(text: string): string {
+  return text.replace(/\r\n?/g, '\n').trim();
+}
+
+/** How keywords are compared. */
+export function fold(text: string): string {
+  return text.trim().toLowerCase().replace(/\s+/g, ' ');
+}
+
+/** Decides what the text after `/strands` asks for. */
+export function parseCommand(text: string, agents: readonly Agent[], target: Target['kind']): Command {
+  const words = fold(text);
+  const startsWith = (keyword: string) => words.startsWith(keyword) && !WORD_GOES_ON.test(words.slice(keyword.length));
+  const alone = /^([\p{L}\p{M}\p{N}_ -]*)[\p{P} ]{0,8}$/u.exec(words)?.[1]?.trim();
+
+  const keywords = agents.flatMap((agent) => agent.keywords.map((keyword) => ({ keyword, agent })));
+  const named = keywords.filter(({ keyword }) => startsWith(keyword));
+  const longest = named.sort((a, b) => b.keyword.length - a.keyword.length)[0];
+  if (longest) return start(longest.agent, target);
+
+  if (alone === 'help') return reply(help(agents));
+  if (alone === 'approve') return { kind: 'approve' };
+  if (startsWith('approve')) {
+    return reply('Nothing was approved. `/strands approve` applies all that is held, so it takes no other words.');
+  }
+  const meant = alone && closest(alone, [...keywords.map(({ keyword }) => keyword), ...RESERVED]);
+  if (meant) {
+    return reply(`There is no command ${codeSpan(alone)}. Did you mean ${spelled(meant)}? ${SEE_HELP}`);
+  }
+  const fallback = agents.find(({ name }) => name === DEFAULT_AGENT[target]);
+  return fallback ? start(fallback, target) : reply(help(agents));
+}
+
+const SEE_HELP = '`/strands help` lists the commands.';
+
+const reply = (markdown: string): Command => ({ kind: 'reply', markdown });
+const spelled = (keyword: string) => codeSpan(`/strands ${keyword}`);
+
+function start(agent: Agent, target: Target['kind']): Command {
+  if (agent.targets.includes(target)) return { kind: 'agent', agent };
+  const needed = agent.targets.map((kind) => A_TARGET[kind]).join(' or ');
+  return reply(`The ${codeSpan(agent.name)} agent needs ${needed}, and this is ${A_TARGET[target]}. ${SEE_HELP}`);
+}
+
+function help(agents: readonly Agent[]): string {
+  const rows = agents.map(({ name, keywords, targets, description }) => [
+    keywords.map(spelled).join(', '),
+    name,
+    targets.map((kind) => TARGET_NAMES[kind]).join(', '),
+    escapeMarkdown(description),
+  ]);
+  return [
+    '| Command | Agent | Works on | What it does |',
+    '|---|---|---|---|',
+    ...rows.map((cells) => `| ${cells.join(' | ')} |`),
+    '',
+    'Any words after the command go to the agent. With no keyword, the ' +
+      `${DEFAULT_AGENT.issue} takes an issue and the ${DEFAULT_AGENT.pull_request} takes a pull request. ` +
+      '`/strands approve` applies writes that the policy held for a maintainer.',
+  ].join('\n');
+}

@@ -1,0 +1,76 @@
+import { uploadTask } from '../artifacts/task.ts';
+import { messageOf, UserError } from '../errors.ts';
+import { CommitId, type Task } from '../formats/task.ts';
+import { createReader } from '../github/api-reader.ts';
+import { type GitHubClient, statusOf } from '../github/client.ts';
+import type { Job } from '../github/job.ts';
+import { RunStatus } from '../github/status.ts';
+import type { Log } from '../log.ts';
+import { codeBlock, truncate } from '../text/quote.ts';
+import type { Secrets } from '../text/secrets.ts';
+import { buildTask, emptyTask } from './build.ts';
+import { readTrigger, type Trigger, type TriggerInputs } from './trigger.ts';
+
+export interface ParseOptions {
+  job: Job;
+  client: GitHubClient;
+  inputs: TriggerInputs & { sessionId: string; promptSuffix: string; orgPolicy: string; headSha: string };
+  secrets: Secrets;
+  log: Log;
+}
+
+const MAX_ERROR = 2_000;
+
+/** The parse stage: turns this job's event into a Task, uploads it, and says on the item what will happen. */
+export async function parse({ job, client, inputs, secrets, log }: ParseOptions): Promise<Task> {
+  const trigger = readTrigger(job, inputs);
+  if ('ignored' in trigger) {
+    const task = emptyTask(job.repository, job.runId, trigger.ignored);
+    await uploadTask(task);
+    return task;
+  }
+
+  const status = new RunStatus({ client, job, number: trigger.number });
+  try {
+    const { sessionId, promptSuffix, orgPolicy, headSha } = inputs;
+    const github = createReader({ client, repository: job.repository });
+    const task = await buildTask({
+      ...trigger,
+      ...pinned(headSha),
+      github,
+      runId: job.runId,
+      sessionId,
+      promptSuffix,
+      orgPolicy,
+    });
+    await uploadTask(task);
+    if (task.kind === 'none') await status.reply(task.reason);
+    else await status.start(task.kind === 'agent' ? task.agent.name : null);
+    return task;
+  } catch (thrown) {
+    const error = explained(thrown);
+    const cause = codeBlock(truncate(secrets.redact(messageOf(error)), MAX_ERROR), 'text');
+    await status
+      .reply(`❌ The command could not start. [See the run](${job.runUrl}).\n\n${cause}`)
+      .catch((failure) => log.info(`This could not be said on #${trigger.number}: ${messageOf(failure)}`));
+    throw error;
+  }
+}
+
+/** The authorization job saw the head before anybody waited for approval. */
+function pinned(headSha: string): Pick<Trigger, 'headCommit'> {
+  if (!headSha) return {};
+  const headCommit = CommitId.safeParse(headSha.toLowerCase()).data;
+  if (headCommit) return { headCommit };
+  throw new UserError(`The input head_sha must be a commit id of 40 hex digits, not "${headSha}". Or leave it empty.`);
+}
+
+function explained(error: unknown): unknown {
+  const status = statusOf(error);
+  if (status === undefined) return error;
+  const fix =
+    status === 401 || status === 403 || status === 404
+      ? 'The parser\'s job needs the permissions "contents: read", "issues: write" and "pull-requests: write".'
+      : 'Run the workflow again.';
+  return new UserError(`GitHub answered ${status}: ${messageOf(error)}. ${fix}`);
+}

@@ -1,0 +1,58 @@
+import type { Passage, Person, Target } from '../formats/task.ts';
+import type { Authored, Comment, Review, Thread } from '../github/reader.ts';
+import { sanitiseInbound } from '../text/inbound.ts';
+import { stripInvisible } from '../text/invisible.ts';
+import { type Attributed, isTrusted } from './discussion.ts';
+import { TARGET_NAMES } from './grammar.ts';
+
+/** How GitHub's text is put to the model, in the first prompt and in tool results alike. */
+
+/** A hunk runs from its start down to the line in question, which may be hundreds of lines. */
+const HUNK_LINES = 6;
+const HUNK_WIDTH = 200;
+
+export function signature({ login, role }: Person): string {
+  return `@${login} (${role === 'read' || role === 'none' ? 'no write access' : role})`;
+}
+
+/** `what` goes into the label outside the fence, so it must quote nobody. */
+export function passage(what: string, entry: Attributed<Pick<Authored, 'author' | 'body'>>): Passage {
+  const by = entry.run ? `an earlier run of the ${entry.run.agent ?? 'approval'}` : signature(entry.author);
+  return { source: `${what} by ${by}`, trusted: isTrusted(entry), text: sanitiseInbound(entry.body) };
+}
+
+export function itemPassage(item: Attributed<Target>): Passage {
+  const { text, ...origin } = passage(`${TARGET_NAMES[item.kind]} #${item.number}`, item);
+  return { ...origin, text: `Title: ${stripInvisible(item.title)}\n\n${text.trim() ? text : '(no description)'}` };
+}
+
+export function commentPassage(comment: Comment): Passage {
+  return passage(`comment ${comment.id} of ${toTheMinute(comment.createdAt)}`, comment);
+}
+
+export function reviewPassage(review: Review): Passage {
+  const verdict = review.state.toLowerCase().replace('_', ' ');
+  const body = review.body || '(no text)';
+  return passage(`review (${verdict}) of ${toTheMinute(review.createdAt)}`, { ...review, body });
+}
+
+export function threadCommentPassage(thread: Thread, comment: Comment): Passage {
+  const place = comment.id === thread.number ? '' : ` in thread ${thread.number}`;
+  return passage(`review comment ${comment.id}${place} of ${toTheMinute(comment.createdAt)}`, comment);
+}
+
+/** The place of a thread. Its path and code are the work of whoever pushed the branch. */
+export function threadPassage(thread: Thread, codeIsTrusted: boolean): Passage {
+  const state = [thread.resolved ? 'resolved' : 'open', ...(thread.outdated ? ['outdated'] : [])].join(', ');
+  const code = thread.hunk.split('\n').slice(-HUNK_LINES);
+  const lines = [thread.line ? `${thread.path}:${thread.line}` : thread.path, ...code];
+  return {
+    source: `thread ${thread.number} (${state})`,
+    trusted: codeIsTrusted,
+    text: stripInvisible(lines.map((line) => line.slice(0, HUNK_WIDTH)).join('\n')).trimEnd(),
+  };
+}
+
+function toTheMinute(time: string): string {
+  return `${time.slice(0, 16)}Z`;
+}

@@ -1,0 +1,76 @@
+import type { Person } from '../formats/task.ts';
+import type { Item, Repository } from '../github/reader.ts';
+import { RUNNING_LABEL } from '../github/status.ts';
+import { stripInvisible } from '../text/invisible.ts';
+import { truncate } from '../text/quote.ts';
+import type { BranchPlan } from './branch.ts';
+import { TARGET_NAMES, tidy } from './grammar.ts';
+import { signature } from './passages.ts';
+import type { Trigger } from './trigger.ts';
+
+export const GUIDE_PATH = 'AGENTS.md';
+
+const MAX_GUIDE = 32_000;
+
+export function systemPrompt(sop: string, suffix: string, guide: string | null): string {
+  const text = tidy(guide ?? '');
+  const heading = `# The repository's ${GUIDE_PATH}${text.length > MAX_GUIDE ? ' (its start: read the file for the rest)' : ''}`;
+  return [sop, tidy(suffix), text && `${heading}\n\n${truncate(text, MAX_GUIDE)}`].filter(Boolean).join('\n\n');
+}
+
+interface Facts {
+  repository: Repository;
+  defaultHead: string;
+  item: Item;
+  actor: Person;
+  plan: BranchPlan;
+  trigger: Trigger;
+  createdItems: readonly number[];
+}
+
+/** What the agent would otherwise spend its first turns finding out. */
+export function factsPrompt(facts: Facts): string {
+  const { repository, item, actor, plan, trigger, createdItems } = facts;
+  const labels = item.labels.filter((label) => label !== RUNNING_LABEL);
+  return [
+    `${signature(actor)} started this run on ${TARGET_NAMES[item.kind]} #${item.number} of ${repository.name}.`,
+    `It is ${stateOf(item)}${labels.length > 0 ? `, with the labels ${labels.map(quoted).join(', ')}` : ''}.`,
+    placeOf(trigger),
+    checkoutOf(facts),
+    plan.cannot_push
+      ? `No commit of this run will be pushed. ${plan.cannot_push}`
+      : 'Your commits will be pushed to it.',
+    createdItems.length > 0 && `Earlier runs here opened ${createdItems.map((number) => `#${number}`).join(', ')}.`,
+  ]
+    .filter(Boolean)
+    .join('\n');
+}
+
+export function stateOf(item: Item): string {
+  if (item.kind === 'issue') return item.state;
+  return item.merged ? 'merged' : item.draft && item.state === 'open' ? 'an open draft' : item.state;
+}
+
+function placeOf({ place, commentId }: Trigger): string {
+  if (!place) return '';
+  const { path, line, startLine } = place;
+  const lines = line === null ? '' : startLine === null ? `line ${line} of ` : `lines ${startLine} to ${line} of `;
+  return `The command is review comment ${commentId}, on ${lines}${quoted(path)}. It is about that place: answer in its thread.`;
+}
+
+function checkoutOf({ repository, defaultHead, item, plan }: Facts): string {
+  const at = `at ${plan.start_commit.slice(0, 12)}`;
+  if (item.kind === 'pull_request') {
+    // A fork's branch name is a stranger's text.
+    const head = plan.is_fork ? "the fork's head" : `its branch ${plan.branch_name}`;
+    return `Checked out: ${head} ${at}. Its base is origin/${plan.base_branch}.`;
+  }
+  if (plan.branch_name === repository.defaultBranch)
+    return `Checked out: the default branch ${plan.branch_name} ${at}.`;
+  const history = plan.start_commit === defaultHead ? 'new from' : 'which holds earlier work, and is based on';
+  return `Checked out: branch ${plan.branch_name} ${at}, ${history} the default branch ${plan.base_branch}.`;
+}
+
+function quoted(name: string): string {
+  return JSON.stringify(truncate(stripInvisible(name), 300));
+}

@@ -1,0 +1,64 @@
+import * as z from 'zod';
+import { UserError } from '../errors.ts';
+import type { AgentTask, Task } from '../formats/task.ts';
+import type { Job } from '../github/job.ts';
+import type { GitHubReader } from '../github/reader.ts';
+import { buildTask, emptyTask } from './build.ts';
+import { readTrigger, type Trigger } from './trigger.ts';
+
+const Text = z.coerce.string().nullish();
+const Dispatch = z.object({ inputs: z.object({ issue_id: Text, command: Text, session_id: Text }).nullish() });
+
+const PASS_THE_DIGEST = "Pass the parser's task_digest output to finalize's task_digest input.";
+
+export interface RederiveOptions {
+  job: Job;
+  github: GitHubReader;
+  /** The Task in the artifact, which the agent's job could have replaced. */
+  claimed: Task;
+}
+
+/**
+ * The Task as the event and the API give it, for a workflow that passes finalize no digest. The parser's own inputs
+ * are in neither, so a Task that rests on them is refused.
+ */
+export async function rederiveTask({ job, github, claimed }: RederiveOptions): Promise<Task> {
+  if (claimed.kind !== 'none' && claimed.org_policy.trim()) {
+    throw new UserError(`The Task holds an org_policy, which finalize cannot verify. ${PASS_THE_DIGEST}`);
+  }
+  const inputs = Dispatch.parse(job.event).inputs;
+  const trigger = triggerOf(job, inputs?.issue_id ?? '', inputs?.command ?? '');
+  if ('ignored' in trigger) {
+    if (claimed.kind === 'none') return emptyTask(job.repository, job.runId, trigger.ignored);
+    throw new UserError(`The event alone does not give this run's Task. ${PASS_THE_DIGEST}`);
+  }
+
+  const task = await buildTask({
+    ...trigger,
+    github,
+    runId: job.runId,
+    sessionId: inputs?.session_id?.trim() ?? '',
+    // Nothing is pushed to a fork, so its later pushes must not stop the delivery.
+    ...(claimed.kind === 'agent' && { headCommit: claimed.start_commit }),
+  });
+  if (task.kind !== 'agent' || claimed.kind !== 'agent') return task;
+  // Without a snapshot, a false body can do no more than the live one: hide that a person has edited it.
+  const target = trigger.snapshot ? task.target : { ...task.target, body: claimed.target.body };
+  return { ...task, target, start_commit: await startCommit(github, task, claimed.start_commit) };
+}
+
+function triggerOf(job: Job, issueId: string, command: string): Trigger | { ignored: string } {
+  try {
+    return readTrigger(job, { issueId, command, allowedBots: '' });
+  } catch (error) {
+    if (error instanceof UserError) return { ignored: 'There was nothing to run.' };
+    throw error;
+  }
+}
+
+/** The head may have moved on during the run. The claimed start stands only if it is part of the head's history. */
+async function startCommit(github: GitHubReader, task: AgentTask, claimed: string): Promise<string> {
+  const item = task.is_fork ? await github.item(task.target.number) : null;
+  const head = item?.kind === 'pull_request' ? item.head.commit : task.start_commit;
+  return (await github.reaches(head, claimed)) ? claimed : head;
+}
