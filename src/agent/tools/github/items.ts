@@ -1,0 +1,82 @@
+import * as z from 'zod';
+import type { Item, Summary } from '../../../github/reader.ts';
+import { TARGET_NAMES } from '../../../task/grammar.ts';
+import { itemPassage } from '../../../task/passages.ts';
+import { stateOf } from '../../../task/prompts.ts';
+import { stripInvisible } from '../../../text/invisible.ts';
+import { defineTool, type Tool, type ToolOutput } from '../../tool.ts';
+import { listing } from './listing.ts';
+import { isHere, isTarget, itemNumber, pullRequest, readerFor, repo, type Sources } from './sources.ts';
+
+const state = z.enum(['open', 'closed', 'all']).nullish().describe('Default: open');
+
+export function itemTools(sources: Sources): Tool[] {
+  const { task } = sources;
+
+  function show(item: Item, repository: string | null | undefined): ToolOutput {
+    const here = isHere(sources, repository);
+    const facts = [`#${item.number} is ${stateOf(item)}. ${item.url}`.trim()];
+    if (item.labels.length > 0) facts.push(`Labels: ${item.labels.join(', ')}`);
+    if (item.kind === 'pull_request') {
+      const { head, base } = item;
+      // A fork's branch name is a stranger's text.
+      const from = !here || (head.repository && isHere(sources, head.repository)) ? head.branch : 'a fork';
+      facts.push(`Head: ${from} at ${head.commit}. Base: ${base.branch}.`);
+    }
+    const text = stripInvisible(facts.join('\n'));
+    const asCommanded = isTarget(sources, repository, item.number) ? task.conversation[0] : undefined;
+    return [here ? text : { source: `${repository}`, trusted: false, text }, asCommanded ?? itemPassage(item)];
+  }
+
+  function rows(found: readonly Summary[], repository: string | null | undefined, mixed: boolean) {
+    return found.map(({ number, title, kind, state, author, labels }) => {
+      const tags = mixed ? ` (${state} ${TARGET_NAMES[kind]})` : '';
+      const shown = isTarget(sources, repository, number) ? task.target.title : title;
+      return { text: `#${number}${tags} ${shown}`, author, labels };
+    });
+  }
+
+  const list = (name: string, kind: Summary['kind']) =>
+    defineTool({
+      name,
+      description: `Lists every ${TARGET_NAMES[kind]}, newest first: number, title, author, labels. In a large repository, search_issues is quicker.`,
+      schema: z.object({ state, repo }),
+      async run(input) {
+        const wanted = input.state ?? 'open';
+        const found = await readerFor(sources, input.repo).items(kind, wanted);
+        const what = `${TARGET_NAMES[kind]}s`;
+        return [`${found.length} ${what} (${wanted}).`, ...listing(what, rows(found, input.repo, wanted === 'all'))];
+      },
+    });
+
+  return [
+    defineTool({
+      name: 'get_issue',
+      description: "Reads an issue's title, body, state, labels and author.",
+      schema: z.object({ issue_number: itemNumber, repo }),
+      run: async (input) => show(await readerFor(sources, input.repo).item(input.issue_number), input.repo),
+    }),
+    defineTool({
+      name: 'get_pull_request',
+      description: "Reads a pull request's title, body, state, labels, author, head and base.",
+      schema: z.object({ pr_number: itemNumber, repo }),
+      run: async (input) => show(await pullRequest(sources, input.repo, input.pr_number), input.repo),
+    }),
+    list('list_issues', 'issue'),
+    list('list_pull_requests', 'pull_request'),
+    defineTool({
+      name: 'search_issues',
+      description: "Searches this repository's issues and pull requests, open and closed, best match first.",
+      schema: z.object({
+        query: z.string().trim().min(1).max(256).describe('GitHub search syntax, such as: timeout is:issue label:bug'),
+        repo,
+      }),
+      async run(input) {
+        const { total, found } = await readerFor(sources, input.repo).search(input.query);
+        const count =
+          total > found.length ? `${found.length} of ${total} matches: narrow the query.` : `${total} matches.`;
+        return [count, ...listing('matches', rows(found, input.repo, true))];
+      },
+    }),
+  ];
+}

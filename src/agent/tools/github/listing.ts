@@ -1,0 +1,23 @@
+import { canWrite, type Passage, type Person } from '../../../formats/task.ts';
+import { signature } from '../../../task/passages.ts';
+import { stripInvisible } from '../../../text/invisible.ts';
+
+export interface Row {
+  text: string;
+  author: Person;
+  labels?: readonly string[];
+}
+
+/** One line for each row. Rows by people without write access are set apart, so that one fence holds them all. */
+export function listing(what: string, rows: readonly Row[]): Passage[] {
+  return [true, false].flatMap((trusted) => {
+    const lines = rows.filter(({ author }) => canWrite(author) === trusted).map(line);
+    const source = `${what} by people ${trusted ? 'with' : 'without'} write access`;
+    return lines.length > 0 ? { source, trusted, text: lines.join('\n') } : [];
+  });
+}
+
+function line({ text, author, labels = [] }: Row): string {
+  const by = canWrite(author) || author.role === 'triage' ? signature(author) : `@${author.login}`;
+  return stripInvisible(`${text} | ${by}${labels.length > 0 ? ` | ${labels.join(', ')}` : ''}`).replace(/\s+/g, ' ');
+}
