@@ -1,0 +1,35 @@
+import { Refusal } from './admission.ts';
+import type { WriteKind } from './kind.ts';
+import { addIssueComment } from './kinds/add-issue-comment.ts';
+import { addIssueLabels } from './kinds/add-issue-labels.ts';
+import { addPrComment } from './kinds/add-pr-comment.ts';
+import { addSubIssue } from './kinds/add-sub-issue.ts';
+import { createIssue } from './kinds/create-issue.ts';
+import { createPullRequest } from './kinds/create-pull-request.ts';
+import { replyToReviewComment } from './kinds/reply-to-review-comment.ts';
+import { resolveReviewThread } from './kinds/resolve-review-thread.ts';
+import { submitReview } from './kinds/submit-review.ts';
+import { updateIssue } from './kinds/update-issue.ts';
+import { updatePullRequest } from './kinds/update-pull-request.ts';
+
+export const CATALOGUE: readonly WriteKind[] = [
+  createIssue,
+  updateIssue,
+  addIssueComment,
+  addIssueLabels,
+  addSubIssue,
+  createPullRequest,
+  updatePullRequest,
+  addPrComment,
+  submitReview,
+  replyToReviewComment,
+  resolveReviewThread,
+];
+
+export const WRITE_NAMES = CATALOGUE.map(({ name }) => name);
+
+export function kindNamed(name: string): WriteKind {
+  const kind = CATALOGUE.find((candidate) => candidate.name === name);
+  if (!kind) throw new Refusal(`There is no write named ${JSON.stringify(name)}.`);
+  return kind;
+}

@@ -1,0 +1,117 @@
+import { createHash } from 'node:crypto';
+import type { AgentTask } from '../formats/task.ts';
+import { type GitHubClient, repoParams } from '../github/client.ts';
+import { ownAccounts, WRITTEN, withMarkers } from '../github/markers.ts';
+import type { Audience } from '../text/audience.ts';
+import type { ItemRef } from './fields.ts';
+
+/** A comment, a review, an issue or a pull request, as GitHub returns it. */
+export interface Post {
+  body?: string | null;
+  user?: { login: string } | null;
+  html_url: string;
+  number?: number;
+}
+
+/** One of GitHub's lists. */
+export interface Listing<Entry = Post> {
+  name: string;
+  read(): Promise<Entry[]>;
+}
+
+/** What all the writes of one replay share. */
+export interface Replay {
+  task: AgentTask;
+  client: GitHubClient;
+  audience: Audience;
+  /** The run's id and the Proposal's digest. */
+  key: string;
+  untrusted: boolean;
+  /** The lists that have been read, by name. */
+  listings: Map<string, unknown[]>;
+}
+
+/** The means for one write to reach GitHub exactly once. */
+export class Delivery {
+  readonly task: AgentTask;
+  readonly client: GitHubClient;
+  readonly audience: Audience;
+  readonly repo: { owner: string; repo: string };
+  /** The content of this write's marker. */
+  readonly written: { key: string; untrusted: boolean };
+  readonly #listings: Replay['listings'];
+
+  constructor({ task, client, audience, key, untrusted, listings }: Replay, id: string) {
+    this.task = task;
+    this.client = client;
+    this.audience = audience;
+    this.repo = repoParams(task.repository);
+    this.written = { key: createHash('sha256').update(`${key}\n${id}`).digest('hex').slice(0, 32), untrusted };
+    this.#listings = listings;
+  }
+
+  /** A write is applied only after those that it needs, so every placeholder has its number by now. */
+  number(item: ItemRef): number {
+    if (typeof item === 'string') throw new Error(`${item} has no number.`);
+    return item;
+  }
+
+  /** The body with this write's marker. */
+  signed(body: string): string {
+    return withMarkers(body, WRITTEN.write(this.written));
+  }
+
+  /** This write's post among these. Anybody can copy a key, so it counts only in what our own account wrote. */
+  async ownPost<Found extends Post>(posts: readonly Found[]): Promise<Found | undefined> {
+    const keyed = posts.filter(({ body }) => WRITTEN.read(body)?.key === this.written.key);
+    if (keyed.length === 0) return undefined;
+    const isOurs = await ownAccounts(this.client);
+    return keyed.find(({ user }) => isOurs(user?.login));
+  }
+
+  /** The list as it was when this replay first read it, however many writes go into it. */
+  async readOnce<Entry>({ name, read }: Listing<Entry>): Promise<Entry[]> {
+    const entries = (this.#listings.get(name) as Entry[] | undefined) ?? (await read());
+    this.#listings.set(name, entries);
+    return entries;
+  }
+
+  /** What an earlier attempt at this write left in the list. */
+  async earlierPost(listing: Listing): Promise<Post | undefined> {
+    return this.ownPost(await this.readOnce(listing));
+  }
+
+  async postOnce(listing: Listing, body: string, send: (body: string) => Promise<{ data: Post }>): Promise<Post> {
+    return (
+      (await this.earlierPost(listing)) ??
+      this.client.createOnce({
+        find: async () => this.ownPost(await listing.read()),
+        create: async () => (await send(this.signed(body))).data,
+      })
+    );
+  }
+
+  comments(issue_number: number): Listing {
+    const { client, repo } = this;
+    return {
+      name: `comments ${issue_number}`,
+      read: () => client.paginate(client.rest.issues.listComments, { ...repo, issue_number, per_page: 100 }),
+    };
+  }
+
+  reviewComments(pull_number: number): Listing {
+    const { client, repo } = this;
+    return {
+      name: `review comments ${pull_number}`,
+      read: () => client.paginate(client.rest.pulls.listReviewComments, { ...repo, pull_number, per_page: 100 }),
+    };
+  }
+
+  /** Comments in the conversation of an issue or pull request, and gives the comment's address. */
+  async comment(issue_number: number, text: string): Promise<string> {
+    const post = await this.postOnce(this.comments(issue_number), text, (body) =>
+      this.client.rest.issues.createComment({ ...this.repo, issue_number, body }),
+    );
+    return post.html_url;
+  }
+}

@@ -1,0 +1,119 @@
+import * as z from 'zod';
+import { messageOf } from '../../errors.ts';
+import { statusOf } from '../../github/client.ts';
+import { codeSpan, truncate } from '../../text/quote.ts';
+import type { Delivery } from '../delivery.ts';
+import { MAX_BRANCH_LENGTH, positive } from '../fields.ts';
+import { type Applied, defineWrite, type Surroundings } from '../kind.ts';
+
+interface Opening {
+  title: string;
+  head: string;
+  base: string;
+  body: string;
+}
+
+/** GitHub refuses an address of about 8,000 characters. */
+const MAX_LINK_LENGTH = 6000;
+const SETTING =
+  'turn on "Allow GitHub Actions to create and approve pull requests" in Settings > Actions > General > Workflow ' +
+  'permissions, for the organisation too if it has one, or give finalize an App token';
+
+export const createPullRequest = defineWrite({
+  name: 'create_pull_request',
+  description:
+    'Opens a pull request from your work branch once your commits are pushed, or reuses the one that is open. ' +
+    'The result gives a placeholder that later writes can use for its number.',
+  schema: (field) =>
+    z.strictObject({
+      title: field.title,
+      head: field.name(MAX_BRANCH_LENGTH),
+      base: field.name(MAX_BRANCH_LENGTH),
+      body: field.body.nullish(),
+      repo: field.repo,
+      fallback_issue_id: positive.nullish().describe("Leave it out: if this fails, this run's issue gets a link."),
+    }),
+  items: () => [],
+  needsCommits: () => 'anywhere',
+  onBranch: (input, head) => ({ ...input, head }),
+  summary: ({ title, head, base }) => `Open the pull request "${title}" from ${head} into ${base}`,
+
+  async check(input, surroundings) {
+    await checkBase(input.base, surroundings);
+    const head = surroundings.task.branch_name;
+    if (input.head === head) return undefined;
+    return {
+      input: { ...input, head },
+      note: `Its head is ${head}: your commits are pushed there, from any local branch.`,
+    };
+  },
+
+  objection({ head, base, fallback_issue_id }, { branch_name, cannot_push, target }) {
+    if (cannot_push) return `This run cannot push, so it has no branch to open a pull request from. ${cannot_push}`;
+    if (head !== branch_name) return `A run opens a pull request only from its own branch, ${branch_name}.`;
+    if (base === head) return `The base must be another branch than ${head}.`;
+    if ((fallback_issue_id ?? target.number) === target.number) return undefined;
+    return `fallback_issue_id can only be this run's own item, ${target.number}.`;
+  },
+
+  async apply({ title, head, base, body }, delivery) {
+    const opening = { title, head, base, body: body ?? '' };
+    const find = () => findOpened(head, delivery);
+    const create = async (): Promise<Applied> => {
+      const { client, repo } = delivery;
+      const { data } = await client.rest.pulls.create({ ...repo, ...opening, body: delivery.signed(opening.body) });
+      return { url: data.html_url, created: data.number };
+    };
+    try {
+      return (await find()) ?? (await delivery.client.createOnce({ find, create }));
+    } catch (error) {
+      if (statusOf(error) !== 422) throw await offerLink(opening, error, delivery);
+      // Somebody may have opened it this moment. Otherwise there is nothing to compare, and a link would not help.
+      const raced = await find();
+      if (raced) return raced;
+      throw error;
+    }
+  },
+});
+
+export async function checkBase(base: string, { task, github }: Surroundings): Promise<void> {
+  if (base === task.base_branch || base === task.default_branch || (await github.branchHead(base))) return;
+  throw new Error(`There is no branch ${base}. The base of this work is ${task.base_branch}.`);
+}
+
+/** The pull request that an earlier attempt opened, even if it is closed by now; else any that is open. */
+async function findOpened(head: string, delivery: Delivery): Promise<Applied | undefined> {
+  const { client, repo } = delivery;
+  const query = { ...repo, head: `${repo.owner}:${head}`, state: 'all', per_page: 100 } as const;
+  const pulls = await client.paginate(client.rest.pulls.list, query);
+  const own = await delivery.ownPost(pulls);
+  if (own) return { url: own.html_url, created: own.number };
+  const open = pulls.find(({ state }) => state === 'open');
+  return (
+    open && { url: open.html_url, created: open.number, reason: 'It was open already, and keeps its title and body.' }
+  );
+}
+
+/** Comments with a link that opens the pull request by hand, and gives the error to report. */
+async function offerLink(opening: Opening, error: unknown, delivery: Delivery): Promise<unknown> {
+  const isSetting = /not permitted to create/i.test(messageOf(error));
+  const comment = [
+    `The branch ${codeSpan(opening.head)} is pushed, but its pull request could not be opened.`,
+    `[Open it yourself](${compareLink(opening, delivery)}).`,
+    ...(isSetting ? [`So that the next run can, ${SETTING}.`] : []),
+  ];
+  // If the comment fails too, the first failure is still the one to report.
+  await delivery.comment(delivery.task.target.number, comment.join(' ')).catch(() => {});
+  return isSetting
+    ? new Error(`Actions may not open pull requests in this repository. To allow it, ${SETTING}.`)
+    : error;
+}
+
+function compareLink({ title, head, base, body }: Opening, { audience }: Delivery): string {
+  const range = [base, head].map((branch) => branch.split('/').map(encodeURIComponent).join('/')).join('...');
+  const page = `${audience.serverUrl}/${audience.repository}/compare/${range.replaceAll('(', '%28').replaceAll(')', '%29')}`;
+  const link = (text: string) => `${page}?${new URLSearchParams({ quick_pull: '1', title, body: text })}`;
+  let length = body.length;
+  while (length > 1 && link(truncate(body, length)).length > MAX_LINK_LENGTH) length = Math.floor(length * 0.9);
+  return link(truncate(body, length));
+}

@@ -1,0 +1,23 @@
+import * as z from 'zod';
+import { positive, showItem } from '../fields.ts';
+import { defineWrite } from '../kind.ts';
+import { checkThread, threadHolding } from '../review.ts';
+
+const RESOLVE = 'mutation ($threadId: ID!) { resolveReviewThread(input: { threadId: $threadId }) { thread { id } } }';
+
+export const resolveReviewThread = defineWrite({
+  name: 'resolve_review_thread',
+  description: 'Marks as resolved the review thread that holds a comment.',
+  schema: (field) => z.strictObject({ pr_number: field.item, comment_id: positive, repo: field.repo }),
+  items: ({ pr_number }) => [pr_number],
+  needsCommits: () => 'work_branch',
+  summary: ({ pr_number, comment_id }) =>
+    `Resolve the thread of the review comment ${comment_id} on ${showItem(pr_number)}`,
+  check: checkThread,
+
+  async apply({ pr_number, comment_id }, delivery) {
+    const { id, resolved } = await threadHolding(comment_id, delivery.number(pr_number), delivery);
+    if (!resolved) await delivery.client.graphql(RESOLVE, { threadId: id });
+    return {};
+  },
+});

@@ -1,0 +1,84 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Write } from '../formats/proposal.ts';
+import type { AgentTask } from '../formats/task.ts';
+import type { Git } from '../git/git.ts';
+import type { GitHubReader } from '../github/reader.ts';
+import type { Policy } from '../policy/policy.ts';
+import { audienceOf } from '../text/audience.ts';
+import type { Secrets } from '../text/secrets.ts';
+import { decideWrite, parseKwargs, prepareWrite } from './admission.ts';
+import { kindNamed } from './catalogue.ts';
+import { diffsOf } from './diff.ts';
+import { creatingId } from './placeholders.ts';
+
+export interface QueueOptions {
+  task: AgentTask;
+  policy: Policy;
+  github: GitHubReader;
+  /** A repository that the agent cannot write, with the start commit and `refs/remotes/origin/<base branch>`. */
+  git: Git;
+  secrets: Secrets;
+  serverUrl: string;
+}
+
+export interface WriteQueue {
+  /** The names of the writes that this agent has. */
+  readonly offered: readonly string[];
+  /** In order, sanitised, and with their placeholders still in them. */
+  readonly writes: Write[];
+  /** Gives what to tell the agent, or throws why the write was not queued. */
+  add(name: string, input: unknown): Promise<string>;
+}
+
+const SANITISED =
+  'Some text was made safe to publish: secrets, outside images, mentions of people outside this conversation and ' +
+  'closing keywords for other issues have no effect. Do not send it again.';
+
+export function createWriteQueue({ task, policy, github, git, secrets, serverUrl }: QueueOptions): WriteQueue {
+  const writes: Write[] = [];
+  const created = new Map<string, undefined>();
+  const setting = { task, created, audience: audienceOf(task, { serverUrl, secrets }) };
+  const surroundings = { task, github, diffOf: diffsOf({ task, github, git }) };
+  let queued = 0;
+
+  async function add(name: string, input: unknown): Promise<string> {
+    const kind = kindNamed(name);
+    const given = parseKwargs(kind, input);
+    const earlier = writes.filter((write) => write.function === name);
+    const replaced = earlier.find(
+      ({ kwargs }) => kind.onePerItem && isDeepStrictEqual(kind.items(kwargs), kind.items(given)),
+    );
+    const approval = decideWrite(kind, given, { task, policy, count: earlier.length - (replaced ? 1 : 0) });
+    const amendment = await kind.check?.(given, surroundings);
+    const checked = amendment?.input ?? given;
+    const { kwargs, needs } = prepareWrite(kind, checked, setting);
+
+    const creates = kind.items(kwargs).length === 0;
+    const id = creates ? creatingId(created.size + 1) : `write-${++queued}`;
+    if (creates) created.set(id, undefined);
+    if (replaced) writes.splice(writes.indexOf(replaced), 1);
+    writes.push({ id, function: name, kwargs, needs });
+    return [
+      `Queued: ${kind.summary(kwargs)}.`,
+      approval === undefined ? 'It is sent when you finish.' : `It waits for a maintainer's approval: ${approval}`,
+      creates && `Until it has a number, write #${id} for it, in text or as a number parameter.`,
+      replaced && 'It replaces the one that you queued before.',
+      amendment?.note,
+      !isDeepStrictEqual(kwargs, checked) && SANITISED,
+    ]
+      .filter(Boolean)
+      .join('\n');
+  }
+
+  // A model may make several calls at once. Each must see those before it, or a limit could be passed.
+  let last: Promise<unknown> = Promise.resolve();
+  return {
+    offered: task.agent.writes,
+    writes,
+    add(name, input) {
+      const turn = last.then(() => add(name, input));
+      last = turn.catch(() => {});
+      return turn;
+    },
+  };
+}

@@ -1,0 +1,145 @@
+import { messageOf } from '../errors.ts';
+import { PUSH, type Write } from '../formats/proposal.ts';
+import type { PushResult, WriteResult } from '../formats/report.ts';
+import type { AgentTask } from '../formats/task.ts';
+import { type GitHubClient, statusOf } from '../github/client.ts';
+import type { Log } from '../log.ts';
+import type { Policy } from '../policy/policy.ts';
+import { audienceOf } from '../text/audience.ts';
+import { truncate } from '../text/quote.ts';
+import type { Secrets } from '../text/secrets.ts';
+import { decideWrite, parseKwargs, prepareWrite, Refusal } from './admission.ts';
+import { kindNamed } from './catalogue.ts';
+import { Delivery, type Replay } from './delivery.ts';
+import type { WriteKind } from './kind.ts';
+import { previewOf } from './preview.ts';
+
+export interface ReplayOptions {
+  task: AgentTask;
+  writes: readonly Write[];
+  policy: Policy;
+  /** Null to preview the writes. */
+  client: GitHubClient | null;
+  /** The id of the run that made the Proposal, and the Proposal's digest. */
+  key: string;
+  /** Null when the agent made no commit. */
+  push: PushResult | null;
+  serverUrl: string;
+  secrets: Secrets;
+  log: Log;
+  /** The ids of the held writes that a maintainer has approved. When it is given, no other write is sent. */
+  approved?: readonly string[] | undefined;
+  /** That maintainer's login, for the decision log. */
+  approver?: string | undefined;
+  /** What was reported as applied before. An edit or a label carries no key, and a person may have undone it since. */
+  earlier?: readonly Pick<WriteResult, 'id' | 'created' | 'url'>[] | undefined;
+}
+
+type Verdict = Pick<WriteResult, 'status' | 'reason' | 'url' | 'created'>;
+
+const MAX_REASON_LENGTH = 1500;
+
+/** Decides each write again, sanitises it, and previews or applies it. One that fails stops only those that need it. */
+export async function replayWrites(options: ReplayOptions): Promise<WriteResult[]> {
+  const { task, policy, client, key, push, secrets, log, approved, approver } = options;
+  const audience = audienceOf(task, options);
+  const replay: Replay | null = client && {
+    ...{ task, client, audience, key },
+    untrusted: policy.run.untrusted_input,
+    listings: new Map(),
+  };
+  const results = new Map<string, WriteResult>();
+  const created = new Map<string, number | undefined>();
+  const counts = new Map<string, number>();
+
+  /** Fills in `result` as more becomes known, so that a refusal still shows what was refused. */
+  async function settle(write: Write, result: WriteResult): Promise<Verdict> {
+    const { id } = write;
+    if (results.has(id) || id === PUSH) throw new Refusal(`The id ${id} is already taken.`);
+    const kind = kindNamed(write.function);
+    const given = parseKwargs(kind, write.kwargs);
+    const creates = kind.items(given).length === 0;
+    Object.assign(result, { kwargs: redacted(given, secrets), summary: secrets.redact(kind.summary(given)) });
+    try {
+      const count = counts.get(kind.name) ?? 0;
+      const isApproved = approved?.includes(id);
+      const approval = decideWrite(kind, given, { task, policy, count, approver: isApproved ? approver : undefined });
+      counts.set(kind.name, count + 1);
+      const prepared = prepareWrite(kind, given, { task, audience, created });
+      const kwargs = (push && kind.onBranch?.(prepared.kwargs, push.branch)) ?? prepared.kwargs;
+      Object.assign(result, { kwargs, summary: kind.summary(kwargs), preview: previewOf(kwargs) });
+
+      const before = options.earlier?.find((applied) => applied.id === id);
+      if (before) return { status: 'applied', ...before };
+      if (approved && !isApproved) throw new Refusal('It was not among the writes that were shown for approval.');
+      const obstacles = [...new Set([...prepared.needs, ...write.needs])].flatMap(
+        (need) => (need === PUSH ? pushObstacle(kind, kwargs, options) : writeObstacle(need, results.get(need))) ?? [],
+      );
+      const failure = obstacles.find(({ status }) => status !== 'held');
+      if (failure) return failure;
+      if (approval !== undefined && !isApproved) return { status: 'held', reason: approval };
+      if (obstacles[0]) return obstacles[0];
+      if (!replay) return { status: 'previewed' };
+      return { status: 'applied', ...(await kind.apply(kwargs, new Delivery(replay, id))) };
+    } finally {
+      if (creates) created.set(id, undefined);
+    }
+  }
+
+  const all: WriteResult[] = [];
+  for (const write of options.writes) {
+    const name = secrets.redact(write.function);
+    const result: WriteResult = {
+      id: write.id,
+      function: name,
+      kwargs: {},
+      status: 'failed',
+      summary: name,
+      preview: '',
+    };
+    const { reason, ...verdict } = await settle(write, result).catch(verdictOf);
+    Object.assign(result, verdict, reason && { reason: truncate(secrets.redact(reason), MAX_REASON_LENGTH) });
+    if (result.created !== undefined) created.set(write.id, result.created);
+    if (!results.has(write.id)) results.set(write.id, result);
+    all.push(result);
+    log.info(`${result.summary}: ${result.status}.${result.reason ? ` ${result.reason}` : ''}`);
+  }
+  return all;
+}
+
+function pushObstacle(kind: WriteKind, kwargs: Write['kwargs'], { push, task }: ReplayOptions): Verdict | undefined {
+  if (!push) return undefined;
+  if (push.status === 'held') return { status: 'held', reason: 'It needs the commits, which wait for approval.' };
+  if (push.status === 'failed' || push.status === 'refused') {
+    return { status: 'failed', reason: 'Not sent: it needs the commits, which were not pushed.' };
+  }
+  if (push.branch === task.branch_name || kind.needsCommits?.(kwargs) === 'anywhere') return undefined;
+  return {
+    status: 'failed',
+    reason: `Not sent: it needs the commits on ${task.branch_name}, and they went to ${push.branch}.`,
+  };
+}
+
+function writeObstacle(id: string, needed: WriteResult | undefined): Verdict | undefined {
+  if (!needed) return { status: 'refused', reason: `It needs ${JSON.stringify(id)}, which is no earlier write.` };
+  if (needed.status === 'applied' || needed.status === 'previewed') return undefined;
+  if (needed.status === 'held') return { status: 'held', reason: `It needs a write that is held: ${needed.summary}.` };
+  return { status: 'failed', reason: `Not sent: it needs a write that did not land: ${needed.summary}.` };
+}
+
+function verdictOf(error: unknown): Verdict {
+  if (error instanceof Refusal) return { status: 'refused', reason: error.message };
+  const status = statusOf(error);
+  const message = messageOf(error).replace(/ - https:\/\/docs\.github\.com\S*$/, '');
+  if (status === undefined) return { status: 'failed', reason: message };
+  const fix = message.includes('Resource not accessible')
+    ? ' Give the finalize job, or its App, "issues: write" and "pull-requests: write".'
+    : status >= 500 || /rate limit/i.test(message)
+      ? ' Re-run this job: nothing is sent twice.'
+      : '';
+  return { status: 'failed', reason: `GitHub answered ${status}: ${message.replace(/\.?$/, '.')}${fix}` };
+}
+
+function redacted(kwargs: Write['kwargs'], secrets: Secrets): Write['kwargs'] {
+  return JSON.parse(JSON.stringify(kwargs), (_, value) => (typeof value === 'string' ? secrets.redact(value) : value));
+}

@@ -1,0 +1,16 @@
+import type { Tool } from '../agent/tool.ts';
+import { CATALOGUE } from './catalogue.ts';
+import { fieldsOf } from './fields.ts';
+import type { WriteQueue } from './queue.ts';
+
+/** One tool for each write. Those that the agent does not have are unlisted, so that a named rule refuses a call. */
+export function writeTools(queue: WriteQueue): Tool[] {
+  const fields = fieldsOf();
+  return CATALOGUE.map(({ name, description, schema }) => ({
+    name,
+    description,
+    schema: schema(fields),
+    run: (input) => queue.add(name, input),
+    unlisted: !queue.offered.includes(name),
+  }));
+}
