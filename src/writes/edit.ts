@@ -16,7 +16,7 @@ interface Texts {
 export interface Edit {
   number: number;
   wanted: Texts;
-  stored: { title: string; body: string | null; html_url: string };
+  stored: { title: string; body?: string | null; html_url: string };
   /** Whether `send` has other fields to change. */
   changesMore: boolean;
   send(texts: { title?: string; body?: string }): Promise<unknown>;

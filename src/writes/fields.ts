@@ -35,7 +35,7 @@ const NOT_BLANK = [(text: string) => text.trim() !== '', 'must not be empty'] as
 export function fieldsOf(rewriter?: Rewriter) {
   // Sanitising can lengthen a text, so the limits are checked again after it.
   const rewritten = <T>(schema: z.ZodType<T, T>, rewrite: ((value: T) => T) | undefined): z.ZodType<T> =>
-    rewrite ? schema.transform(rewrite).pipe(schema) : schema;
+    rewrite ? schema.pipe(z.custom<T>().overwrite(rewrite)).pipe(schema) : schema;
   const markdown = limited(MAX_BODY_LENGTH, 'Shorten it, or split it over several comments.');
   const title = limited(MAX_TITLE_LENGTH, 'Move the detail to the body.').refine(...NOT_BLANK);
   const item = z.union([z.int(ITEM).positive(ITEM), z.string().regex(/^#new-\d+$/, ITEM)], ITEM);

@@ -14,11 +14,12 @@ function withComment<Thread extends { comments: { id: number }[] }>(threads: Thr
 }
 
 export async function checkThread(
-  { pr_number, comment_id }: { pr_number: ItemRef; comment_id: number },
+  commentId: number,
+  item: ItemRef,
   { github, task }: Surroundings,
 ): Promise<undefined> {
-  const isIssue = pr_number === task.target.number && task.target.kind === 'issue';
-  withComment(typeof pr_number === 'string' || isIssue ? [] : await github.threads(pr_number), comment_id, pr_number);
+  const isIssue = item === task.target.number && task.target.kind === 'issue';
+  withComment(typeof item === 'string' || isIssue ? [] : await github.threads(item), commentId, item);
 }
 
 /** Looked up among the threads of the pull request that the policy decided on: an id alone could lead anywhere. */

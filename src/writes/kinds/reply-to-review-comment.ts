@@ -11,7 +11,7 @@ export const replyToReviewComment = defineWrite({
   items: ({ pr_number }) => [pr_number],
   needsCommits: ({ reply_text }) => needsCommitsUnlessSuggesting(reply_text),
   summary: ({ pr_number, comment_id }) => `Reply to the review comment ${comment_id} on ${showItem(pr_number)}`,
-  check: checkThread,
+  check: ({ pr_number, comment_id }, surroundings) => checkThread(comment_id, pr_number, surroundings),
 
   async apply({ pr_number, comment_id, reply_text }, delivery) {
     const pull_number = delivery.number(pr_number);

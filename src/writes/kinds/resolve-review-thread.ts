@@ -13,7 +13,7 @@ export const resolveReviewThread = defineWrite({
   needsCommits: () => 'work_branch',
   summary: ({ pr_number, comment_id }) =>
     `Resolve the thread of the review comment ${comment_id} on ${showItem(pr_number)}`,
-  check: checkThread,
+  check: ({ pr_number, comment_id }, surroundings) => checkThread(comment_id, pr_number, surroundings),
 
   async apply({ pr_number, comment_id }, delivery) {
     const { id, resolved } = await threadHolding(comment_id, delivery.number(pr_number), delivery);
