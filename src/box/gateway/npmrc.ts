@@ -10,18 +10,21 @@ export interface RegistryCredential {
   authorization: string;
 }
 
-/** npm prints every setting but its credentials, so they are read from the files that it names; the last one wins. */
-export async function readNpmCredentials(
-  files: readonly string[],
-  registries: readonly string[],
-  host: Environment,
-): Promise<RegistryCredential[]> {
+/** npm prints no setting that holds a credential, so those are read from the files that it names. The last one wins. */
+export async function readNpmSettings(files: readonly string[], host: Environment): Promise<Map<string, string>> {
   const texts = await Promise.all(files.map((file) => readFile(file, 'utf8').catch(() => '')));
   const settings = new Map(texts.flatMap((text) => settingsIn(text, host)));
-  for (const [name, value = ''] of Object.entries(host)) {
-    if (/^npm_config_\/\//i.test(name)) settings.set(name.slice('npm_config_'.length), value);
+  for (const [name, value] of Object.entries(host)) {
+    const [, key] = /^npm_config_(.+)/i.exec(name) ?? [];
+    if (key && value) settings.set(key.startsWith('//') ? key : key.toLowerCase(), value);
   }
+  return settings;
+}
 
+export function npmCredentials(
+  settings: ReadonlyMap<string, string>,
+  registries: readonly string[],
+): RegistryCredential[] {
   const prefixes = new Set([...settings.keys()].flatMap((key) => /^(\/\/.+):\w+$/.exec(key)?.[1] ?? []));
   return [...prefixes].flatMap((prefix) => {
     const authorization = authorizationFrom((key) => settings.get(`${prefix}:${key}`));
@@ -36,7 +39,7 @@ export async function readNpmCredentials(
 function settingsIn(text: string, host: Environment): [string, string][] {
   return text.split('\n').flatMap((line) => {
     const expanded = line.trim().replace(/\$\{([^${}?]+)\??\}/g, (_, name: string) => host[name] ?? '');
-    const [, key, , quoted, bare] = /^(\/\/[^=\s]+)\s*=\s*(?:(["'])(.*)\2|([^\s;#]*))/.exec(expanded) ?? [];
+    const [, key, , quoted, bare] = /^([^;#=\s]+)\s*=\s*(?:(["'])(.*)\2|([^\s;#]*))/.exec(expanded) ?? [];
     return key ? [[key, quoted ?? bare ?? '']] : [];
   });
 }

@@ -7,7 +7,7 @@ import * as z from 'zod';
 import { messageOf } from '../../errors.ts';
 import type { Environment } from '../../log.ts';
 import { destinationOf } from './destination.ts';
-import { basic, type RegistryCredential, readNpmCredentials } from './npmrc.ts';
+import { basic, npmCredentials, type RegistryCredential, readNpmSettings } from './npmrc.ts';
 
 /** What the runner's package managers are set up to use. No URL, variable or line here holds a credential. */
 export interface Registries {
@@ -86,23 +86,20 @@ function withoutWorkspace(host: Environment, workspace: string): Environment {
 }
 
 async function askNpm(ask: Ask, host: Environment): Promise<Answer> {
-  const settings = z
-    .looseObject({
-      registry: z.string(),
-      globalconfig: z.string(),
-      userconfig: z.string(),
-      cafile: z.string().nullish(),
-    })
+  const told = z
+    .looseObject({ globalconfig: z.string(), userconfig: z.string(), cafile: z.string().nullish() })
     .parse(JSON.parse(await ask('config', 'list', '--json', '--logs-max=0')));
-  const entries = Object.entries(settings).filter(([key]) => /^(@[\w.~-]+:)?registry$/.test(key));
-  const urls = entries.map(([, url]) => String(url)).filter(isWebUrl);
-  const registry = withoutLogin(settings.registry).replace(/\/$/, '');
+  const settings = await readNpmSettings([told.globalconfig, told.userconfig], host);
+  for (const [key, value] of Object.entries(told)) settings.set(key, String(value));
+  const named = [...settings].filter(([key, url]) => /^(@[\w.~-]+:)?registry$/.test(key) && isWebUrl(url));
+  const urls = named.map(([, url]) => url);
+  const registry = withoutLogin(settings.get('registry') ?? '').replace(/\/$/, '');
   return {
     urls,
-    credentials: await readNpmCredentials([settings.globalconfig, settings.userconfig], urls, host),
-    npmrc: entries.map(([key, url]) => `${key}=${withoutLogin(String(url))}`),
+    credentials: npmCredentials(settings, urls),
+    npmrc: named.map(([key, url]) => `${key}=${withoutLogin(url)}`),
     env: { COREPACK_NPM_REGISTRY: registry, YARN_NPM_REGISTRY_SERVER: registry },
-    caFiles: settings.cafile ? [settings.cafile] : [],
+    caFiles: told.cafile ? [told.cafile] : [],
   };
 }
 
