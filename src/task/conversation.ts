@@ -1,16 +1,18 @@
 import { createHash } from 'node:crypto';
 import type { AgentTask, Passage, Target } from '../formats/task.ts';
-import type { Comment } from '../github/reader.ts';
+import type { Comment, Thread } from '../github/reader.ts';
 import { isBot } from '../github/roles.ts';
 import { sanitiseInbound } from '../text/inbound.ts';
 import { truncate } from '../text/quote.ts';
-import { changedAfter, type Discussion, narrow, type Run } from './discussion.ts';
-import { commentPassage, itemPassage, reviewPassage, threadCommentPassage, threadPassage } from './passages.ts';
+import { changedAfter, type Discussion, isTrusted, narrow, type Run } from './discussion.ts';
+import { commentPassage, itemPassage, reviewPassage, threadPassages, threadPlace } from './passages.ts';
 import type { Trigger } from './trigger.ts';
 
 /** Characters of discussion in the first prompt, besides the item's own text, which is always whole. */
 const MAX_DISCUSSION = 60_000;
 const MAX_PASSAGE = 8_000;
+/** Room for the line that says who wrote a passage, and when. */
+const LABEL = 120;
 
 interface ConversationOptions {
   target: Target;
@@ -22,78 +24,80 @@ interface ConversationOptions {
   isFork: boolean;
 }
 
-/** A comment, a review or a thread: shown whole or not at all. */
-interface Entry {
-  passages: Passage[];
-  time: number;
-  /** Lower is kept first. */
-  rank: number;
-}
-
 /** The item and its discussion as they stood at the command, then what became of the agent's last Proposal. */
 export function conversationOf(options: ConversationOptions): AgentTask['conversation'] {
-  const { target, discussion, runs, agent, trigger } = options;
+  const { target, discussion, runs, agent, trigger, isFork } = options;
   const moment = trigger.commandedAt ?? null;
   const posted = narrow(discussion, (entry) => !changedAfter({ ...entry, editedAt: null }, moment)).kept;
-  // The command's own text is the Task's request. A review comment stays, since it opens or carries on a thread.
-  posted.comments = posted.comments.filter(({ id }) => id !== trigger.commentId);
-  const { kept, dropped: edited } = narrow(posted, (entry) => !changedAfter(entry, moment));
-  const entries = toEntries(kept, options);
-  const shown = withinSize(entries);
+  const holdsCommand = ({ comments }: Thread) => comments.some(({ id }) => id === trigger.commentId);
+  const relevant = {
+    ...posted,
+    // The command's own text is the Task's request. A review comment stays, since it is part of a thread.
+    comments: posted.comments.filter(({ id }) => id !== trigger.commentId),
+    threads: posted.threads.filter((thread) => !thread.resolved || holdsCommand(thread)),
+  };
+  const unedited = narrow(relevant, (entry) => !changedAfter(entry, moment));
+  const fitting = withinSize(unedited.kept, holdsCommand);
+  const shown = narrow(unedited.kept, (entry) => fitting.has(entry));
 
-  const reader = target.kind === 'issue' ? 'get_issue_comments' : 'get_pr_review_and_comments';
-  const unshown = entries.length - shown.length;
-  const resolved = kept.threads.filter((thread) => thread.resolved).length;
+  const tool = target.kind === 'issue' ? 'get_issue_comments' : 'get_pr_review_and_comments';
+  const resolved = posted.threads.length - relevant.threads.length;
   const notes = [
-    ...(resolved > 0 ? [`Resolved threads: ${resolved}. ${reader} reads them, with show_resolved.`] : []),
-    ...(unshown > 0 ? [`Comments left out for size: ${unshown}. ${reader} reads them.`] : []),
-    ...(edited > 0 ? [`Comments left out because they were edited after the command: ${edited}.`] : []),
+    resolved > 0 && `Resolved threads: ${resolved}. ${tool} reads them, with show_resolved.`,
+    shown.dropped > 0 && `Comments left out for size: ${shown.dropped}. ${tool} reads them.`,
+    unedited.dropped > 0 && `Comments left out because they were edited after the command: ${unedited.dropped}.`,
   ];
   const passages = [
     itemPassage({ ...target, run: creatorOf(target, runs) }),
-    ...shown.flatMap((entry) => entry.passages),
-    ...notes.map((text) => ({ source: 'a note on this discussion', trusted: true, text })),
+    ...oldestFirst(shown.kept, isFork).map(shorten),
+    ...notes.flatMap((text) => (text ? { source: 'a note on this discussion', trusted: true, text } : [])),
     ...lastReports(runs, agent),
   ];
   return passages.map((passage) => ({ ...passage, key: keyOf(passage) }));
 }
 
-function toEntries({ comments, reviews, threads }: Discussion, { trigger, isFork }: ConversationOptions): Entry[] {
-  const entry = (first: Comment | undefined, passages: Passage[], rank: number): Entry => ({
-    passages: passages.map(shorten),
-    time: Date.parse(first?.createdAt ?? ''),
-    // However much strangers write, they cannot push out what maintainers said.
-    rank: passages.some(({ trusted }) => trusted) ? rank : rank + 2,
-  });
-  return [
-    ...comments.map((comment) => entry(comment, [commentPassage(comment)], 2)),
-    ...reviews.map((review) => entry(review, [reviewPassage(review)], 2)),
-    ...threads.flatMap((thread) => {
-      const holdsCommand = thread.comments.some(({ id }) => id === trigger.commentId);
-      if (thread.resolved && !holdsCommand) return [];
-      const said = thread.comments.map((comment) => threadCommentPassage(thread, comment));
-      const { passages, ...order } = entry(thread.comments[0], said, holdsCommand ? 0 : 1);
-      return { ...order, passages: [threadPassage(thread, !isFork), ...passages] };
-    }),
+/** What fits. However much strangers write, they cannot push out what people with write access said. */
+function withinSize({ comments, reviews, threads }: Discussion, holdsCommand: (thread: Thread) => boolean) {
+  const candidates = [
+    ...[...comments, ...reviews].map((entry) => ({ entry, thread: null, rank: isTrusted(entry) ? 2 : 4 })),
+    ...threads.flatMap((thread) =>
+      thread.comments.map((entry) => ({
+        entry,
+        thread,
+        rank: (holdsCommand(thread) ? 0 : 1) + (isTrusted(entry) ? 0 : 2),
+      })),
+    ),
   ];
+  candidates.reverse().sort((a, b) => a.rank - b.rank || timeOf(b.entry) - timeOf(a.entry));
+
+  const fitting = new Set<Comment | Thread>();
+  let room = MAX_DISCUSSION;
+  for (const { entry, thread } of candidates) {
+    const place = thread && !fitting.has(thread) ? threadPlace(thread).length + LABEL : 0;
+    const size = place + Math.min(entry.body.length, MAX_PASSAGE) + LABEL;
+    if (size > room) continue;
+    room -= size;
+    fitting.add(entry).add(thread ?? entry);
+  }
+  return fitting;
+}
+
+function oldestFirst({ comments, reviews, threads }: Discussion, isFork: boolean): Passage[] {
+  const groups = [
+    ...comments.map((comment) => ({ first: comment, passages: [commentPassage(comment)] })),
+    ...reviews.map((review) => ({ first: review, passages: [reviewPassage(review)] })),
+    ...threads.map((thread) => ({ first: thread.comments[0], passages: threadPassages(thread, !isFork) })),
+  ];
+  return groups.sort((a, b) => timeOf(a.first) - timeOf(b.first)).flatMap(({ passages }) => passages);
+}
+
+function timeOf(entry: Comment | undefined): number {
+  return Date.parse(entry?.createdAt ?? '');
 }
 
 function shorten(passage: Passage): Passage {
   if (passage.text.length <= MAX_PASSAGE) return passage;
   return { ...passage, source: `${passage.source}, cut short`, text: truncate(passage.text, MAX_PASSAGE) };
-}
-
-/** The entries that fit, by rank and then newest first, given back oldest first. */
-function withinSize(entries: readonly Entry[]): Entry[] {
-  let room = MAX_DISCUSSION;
-  const fitting = new Set<Entry>();
-  for (const entry of entries.toReversed().sort((a, b) => a.rank - b.rank || b.time - a.time)) {
-    const size = entry.passages.reduce((sum, { source, text }) => sum + source.length + text.length, 0);
-    if (size > room) continue;
-    room -= size;
-    fitting.add(entry);
-  }
-  return entries.filter((entry) => fitting.has(entry)).sort((a, b) => a.time - b.time);
 }
 
 /** Any run since may have rewritten the description. */

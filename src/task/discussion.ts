@@ -2,7 +2,7 @@ import { canWrite, type Person, type Target } from '../formats/task.ts';
 import { splitMarkers } from '../github/markers.ts';
 import type { Comment, GitHubReader, Review, Thread } from '../github/reader.ts';
 import { isBot } from '../github/roles.ts';
-import { readStatus, type Status } from '../github/status.ts';
+import { HELD, readStatus, type Status } from '../github/status.ts';
 
 /** An earlier run, as its status comment records it. */
 export interface Run extends Status {
@@ -12,7 +12,7 @@ export interface Run extends Status {
 /** `run` is set on what one of our runs wrote. */
 export type Attributed<T> = T & { run?: Pick<Run, 'agent' | 'untrusted'> | undefined };
 
-/** What people and earlier runs have said on one item. Status comments are not part of it: they become `runs`. */
+/** What people and earlier runs have said on one item. Our own records are not part of it: they become `runs`. */
 export interface Discussion {
   comments: Attributed<Comment>[];
   reviews: Attributed<Review>[];
@@ -36,11 +36,9 @@ export async function readDiscussion(github: GitHubReader, item: Pick<Target, 'k
   const runs: Run[] = [];
   for (const comment of timeline) {
     const status = readStatus(comment.body);
-    if (status && (await github.isOwn(comment.author.login))) {
-      runs.push({ ...status, report: splitMarkers(comment.body).text });
-    } else {
-      comments.push(comment);
-    }
+    const isRecord = (status || HELD.read(comment.body)) && (await github.isOwn(comment.author.login));
+    if (!isRecord) comments.push(comment);
+    else if (status) runs.push({ ...status, report: splitMarkers(comment.body).text });
   }
 
   // The address of a write ends in an anchor that names it. This holds whichever account finalize posted as.

@@ -20,6 +20,9 @@ export interface ParseOptions {
 }
 
 const MAX_ERROR = 2_000;
+const NEEDS_SCOPES = 'This job needs the permissions "contents: read", "issues: write" and "pull-requests: write".';
+const FORKS_ARE_READ_ONLY =
+  'If the pull request comes from a fork, GitHub gives this event only a read-only token: give the command in an ordinary comment on the pull request.';
 
 /** The parse stage: turns this job's event into a Task, uploads it, and says on the item what will happen. */
 export async function parse({ job, client, inputs, secrets, log }: ParseOptions): Promise<Task> {
@@ -48,7 +51,7 @@ export async function parse({ job, client, inputs, secrets, log }: ParseOptions)
     else await status.start(task.kind === 'agent' ? task.agent.name : null);
     return task;
   } catch (thrown) {
-    const error = explained(thrown);
+    const error = explained(thrown, job);
     const cause = codeBlock(truncate(secrets.redact(messageOf(error)), MAX_ERROR), 'text');
     await status
       .reply(`❌ The command could not start. [See the run](${job.runUrl}).\n\n${cause}`)
@@ -65,12 +68,10 @@ function pinned(headSha: string): Pick<Trigger, 'headCommit'> {
   throw new UserError(`The input head_sha must be a commit id of 40 hex digits, not "${headSha}". Or leave it empty.`);
 }
 
-function explained(error: unknown): unknown {
+function explained(error: unknown, { eventName }: Job): unknown {
   const status = statusOf(error);
   if (status === undefined) return error;
-  const fix =
-    status === 401 || status === 403 || status === 404
-      ? 'The parser\'s job needs the permissions "contents: read", "issues: write" and "pull-requests: write".'
-      : 'Run the workflow again.';
-  return new UserError(`GitHub answered ${status}: ${messageOf(error)}. ${fix}`);
+  const fixes = [401, 403, 404].includes(status) ? [NEEDS_SCOPES] : ['Run the workflow again.'];
+  if (status === 403 && /^pull_request(_review|_review_comment)?$/.test(eventName)) fixes.push(FORKS_ARE_READ_ONLY);
+  return new UserError(`GitHub answered ${status}: ${messageOf(error)}. ${fixes.join(' ')}`);
 }

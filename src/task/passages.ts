@@ -1,11 +1,11 @@
+/** How GitHub's text is put to the model, in the first prompt and in tool results alike. */
 import type { Passage, Person, Target } from '../formats/task.ts';
 import type { Authored, Comment, Review, Thread } from '../github/reader.ts';
 import { sanitiseInbound } from '../text/inbound.ts';
 import { stripInvisible } from '../text/invisible.ts';
+import { truncate } from '../text/quote.ts';
 import { type Attributed, isTrusted } from './discussion.ts';
 import { TARGET_NAMES } from './grammar.ts';
-
-/** How GitHub's text is put to the model, in the first prompt and in tool results alike. */
 
 /** A hunk runs from its start down to the line in question, which may be hundreds of lines. */
 const HUNK_LINES = 6;
@@ -36,21 +36,21 @@ export function reviewPassage(review: Review): Passage {
   return passage(`review (${verdict}) of ${toTheMinute(review.createdAt)}`, { ...review, body });
 }
 
-export function threadCommentPassage(thread: Thread, comment: Comment): Passage {
-  const place = comment.id === thread.number ? '' : ` in thread ${thread.number}`;
-  return passage(`review comment ${comment.id}${place} of ${toTheMinute(comment.createdAt)}`, comment);
+/** The thread's place, whose path and code are the work of whoever pushed the branch, and then its comments. */
+export function threadPassages(thread: Thread, codeIsTrusted: boolean): Passage[] {
+  const state = `${thread.resolved ? 'resolved' : 'open'}${thread.outdated ? ', outdated' : ''}`;
+  return [
+    { source: `thread ${thread.number} (${state})`, trusted: codeIsTrusted, text: threadPlace(thread) },
+    ...thread.comments.map((comment) => {
+      const where = comment.id === thread.number ? '' : ` in thread ${thread.number}`;
+      return passage(`review comment ${comment.id}${where} of ${toTheMinute(comment.createdAt)}`, comment);
+    }),
+  ];
 }
 
-/** The place of a thread. Its path and code are the work of whoever pushed the branch. */
-export function threadPassage(thread: Thread, codeIsTrusted: boolean): Passage {
-  const state = [thread.resolved ? 'resolved' : 'open', ...(thread.outdated ? ['outdated'] : [])].join(', ');
-  const code = thread.hunk.split('\n').slice(-HUNK_LINES);
-  const lines = [thread.line ? `${thread.path}:${thread.line}` : thread.path, ...code];
-  return {
-    source: `thread ${thread.number} (${state})`,
-    trusted: codeIsTrusted,
-    text: stripInvisible(lines.map((line) => line.slice(0, HUNK_WIDTH)).join('\n')).trimEnd(),
-  };
+export function threadPlace({ path, line, hunk }: Thread): string {
+  const lines = [line ? `${path}:${line}` : path, ...hunk.split('\n').slice(-HUNK_LINES)];
+  return stripInvisible(lines.map((each) => truncate(each, HUNK_WIDTH)).join('\n')).trimEnd();
 }
 
 function toTheMinute(time: string): string {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Target } from '../../../formats/task.ts';
 import { changedAfter, type Discussion, isTrusted, narrow, readDiscussion } from '../../../task/discussion.ts';
-import { commentPassage, reviewPassage, threadCommentPassage, threadPassage } from '../../../task/passages.ts';
+import { commentPassage, reviewPassage, threadPassages } from '../../../task/passages.ts';
 import { defineTool, type Tool } from '../../tool.ts';
 import { hasTrustedCode, isTarget, itemNumber, pullRequest, readerFor, repo, type Sources } from './sources.ts';
 
@@ -55,10 +55,7 @@ export function discussionTools(sources: Sources): Tool[] {
         return [
           `On #${pull.number}: reviews ${reviews.length}, threads ${shown.length}, comments ${comments.length}.${hidden}${note}`,
           ...reviews.map(reviewPassage),
-          ...shown.flatMap((thread) => [
-            threadPassage(thread, hasTrustedCode(sources, input.repo, pull)),
-            ...thread.comments.map((comment) => threadCommentPassage(thread, comment)),
-          ]),
+          ...shown.flatMap((thread) => threadPassages(thread, hasTrustedCode(sources, input.repo, pull))),
           ...comments.map(commentPassage),
         ];
       },

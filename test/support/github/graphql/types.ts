@@ -163,5 +163,10 @@ export const TYPES = {
     startLine: ({ comments: [first] }) => (first.outdated ? null : first.start_line),
     comments: connection((thread) => thread.comments),
   },
-  PullRequestReviewComment: { ...POST, ...plain('path', 'outdated'), diffHunk: (comment) => comment.hunk },
+  PullRequestReviewComment: {
+    ...POST,
+    ...plain('path', 'outdated'),
+    diffHunk: (comment) => comment.hunk,
+    pullRequestReview: ({ item, reviewId }) => item.reviews.find(({ id }) => id === reviewId),
+  },
 };
