@@ -3,7 +3,10 @@ import type { Environment, Log } from '../log.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Origin } from '../policy/request.ts';
 
-/** Absolute paths that a box may use with no decision, as in `box.toml`'s `[agent.filesystem]`. */
+/**
+ * Absolute paths that a box may use with no decision, as in `box.toml`'s `[agent.filesystem]`. In the workspace a grant
+ * is only a permit, so forbids still apply. `deny` refuses wherever it lies.
+ */
 export type Grants = Partial<
   Record<'read' | 'write' | 'read_file' | 'write_file' | 'list' | 'metadata' | 'exec' | 'deny', readonly string[]>
 >;
@@ -16,6 +19,8 @@ export interface Egress {
   files: readonly string[];
   /** Proxy and CA settings, registry settings, and the stand-ins for secrets. */
   env: Readonly<Record<string, string>>;
+  /** Fills `files`. It is awaited before each program starts, and does its work once. */
+  prepare(): Promise<void>;
   /** Calls the listener with the denial text of each connection or request from the box that is refused. */
   onRefusal(listener: (denial: string) => void): void;
 }
@@ -35,6 +40,8 @@ export interface BoxOptions {
   preexistingUntracked?: (repoPath: string) => boolean;
   /** An existing private folder for the box's own files. The caller removes it. */
   stateDir: string;
+  /** Another build of the supervisor, such as one with sanitizers. */
+  supervisor?: string;
   log: Log;
 }
 
@@ -88,7 +95,7 @@ export interface Box {
   /** Returns when the program exits, even if something that it started still holds its output open. */
   run(command: Command, options: RunOptions): Promise<CommandResult>;
   spawn(command: Command): Promise<BoxProcess>;
-  /** File access for the agent's tools, decided like any program's. A refusal throws its denial text. */
+  /** File access for the agent's tools, decided like any program's. A refusal throws, as does a file over `maxBytes`. */
   readFile(path: string, maxBytes: number): Promise<Buffer>;
   /** Creates missing folders, and keeps an existing file's mode. */
   writeFile(path: string, content: Uint8Array): Promise<void>;

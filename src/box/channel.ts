@@ -1,0 +1,107 @@
+import type { Duplex } from 'node:stream';
+
+// The numbers in this file match supervisor/supervisor.h.
+
+export const ToSupervisor = {
+  /** a: how many. Strings: the home, the workspace, then for each its spelling, its number of pieces, and those. */
+  patterns: 0,
+  /** Empties the verdict table. */
+  forget: 1,
+  /** id: the question; a: a Ruling; b: the verdict's number, or a program's scope. Text for its standard error. */
+  answer: 2,
+  /** id: the command; a: the number of arguments; b: its scope; c: merge output. Strings: folder, argv, variables. */
+  start: 3,
+  /** id: the command. At most `MAX_INPUT_BYTES`, and no more until `written`; none ends the input. */
+  input: 4,
+  /** id: the command; a: the stream; b: whether to stop reading it. */
+  pause: 5,
+  /** id: the command; a: the signal. */
+  signal: 6,
+  killAll: 7,
+} as const;
+
+export const FromSupervisor = {
+  ready: 0,
+  /** id: the question; a: the command; b: the scope; c: the operation. The program's name, NUL, the path. */
+  askFile: 1,
+  /** id: the question; a: the command; b: the scope. Strings: folder, path as named, real path, argv. */
+  askProgram: 2,
+  /** From the verdict table, for the log. a: the verdict's number; b: the scope; c: the operation. The path. */
+  permitted: 3,
+  /** id: the command; a: the stream. */
+  output: 4,
+  /** id: the command, whose input has been taken. */
+  written: 5,
+  /** id: the command; a: its status. */
+  exited: 6,
+  /** `killAll` is done. */
+  emptied: 7,
+} as const;
+
+/** The last two also answer for every request that is alike; `logAlike` reports each of those. */
+export const Ruling = { refuse: 0, allowOnce: 1, allowAlike: 2, logAlike: 3 } as const;
+
+export const MAX_INPUT_BYTES = 64 * 1024;
+
+const HEADER_BYTES = 24;
+
+export interface Message {
+  kind: number;
+  id: number;
+  a: number;
+  b: number;
+  c: number;
+  payload: Buffer;
+}
+
+export type Send = (message: Partial<Message> & Pick<Message, 'kind'>) => void;
+
+/** Each message is six 32-bit numbers, the last of which is the size of the payload that follows. */
+export function openChannel(socket: Duplex, receive: (message: Message) => void): Send {
+  let pending: Buffer = Buffer.alloc(0);
+  socket.on('data', (chunk: Buffer) => {
+    const bytes = pending.length > 0 ? Buffer.concat([pending, chunk]) : chunk;
+    let start = 0;
+    const field = (index: number) => bytes.readUInt32LE(start + 4 * index);
+    while (start + HEADER_BYTES <= bytes.length) {
+      const end = start + HEADER_BYTES + field(5);
+      if (end > bytes.length) break;
+      const payload = bytes.subarray(start + HEADER_BYTES, end);
+      receive({ kind: field(0), id: field(1), a: field(2), b: field(3), c: field(4), payload });
+      start = end;
+    }
+    pending = bytes.subarray(start);
+  });
+
+  return ({ kind, id = 0, a = 0, b = 0, c = 0, payload = Buffer.alloc(0) }) => {
+    const header = new Uint32Array([kind, id, a, b, c, payload.length]);
+    socket.write(Buffer.concat([new Uint8Array(header.buffer), payload]));
+  };
+}
+
+export function packStrings(strings: readonly (string | number)[]): Buffer {
+  return Buffer.from(strings.map((text) => `${text}\0`).join(''));
+}
+
+export function unpackStrings(payload: Buffer): string[] {
+  return payload.toString().split('\0').slice(0, -1);
+}
+
+/** Gives values small numbers, from 1, for the supervisor to hand back. Equal values share one. */
+export class Numbering<Value> {
+  readonly #numbers = new Map<string, number>();
+  readonly #values: Value[] = [];
+
+  numberOf(value: Value): number {
+    const key = JSON.stringify(value);
+    const number = this.#numbers.get(key) ?? this.#values.push(value);
+    this.#numbers.set(key, number);
+    return number;
+  }
+
+  get(number: number): Value {
+    const value = this.#values[number - 1];
+    if (value === undefined) throw new Error(`The supervisor named ${number}, a number that it was never given.`);
+    return value;
+  }
+}

@@ -1,0 +1,40 @@
+import { isAbsolute } from 'node:path';
+import type { Environment } from '../log.ts';
+
+export const SYSTEM_PATH = ['/usr/local/sbin', '/usr/local/bin', '/usr/sbin', '/usr/bin', '/sbin', '/bin'];
+
+/** Each names the root of a toolchain, which may lie apart from its programs on `PATH`. */
+export const TOOLCHAIN_ROOTS = [
+  'CONDA_PREFIX',
+  'DOTNET_ROOT',
+  'GOROOT',
+  'JAVA_HOME',
+  'PYENV_ROOT',
+  'RBENV_ROOT',
+  'RUSTUP_HOME',
+  'VIRTUAL_ENV',
+];
+
+/** The launcher's variables that enter the box. None can hold a credential. */
+const PASSED = [
+  ...['CI', 'LANG', 'LANGUAGE', 'LC_ALL', 'LC_COLLATE', 'LC_CTYPE', 'LOGNAME', 'TZ', 'USER'],
+  ...['GOTOOLCHAIN', 'LD_LIBRARY_PATH', 'PKG_CONFIG_PATH', 'PYENV_VERSION', 'RBENV_VERSION', 'RUSTUP_TOOLCHAIN'],
+  ...TOOLCHAIN_ROOTS,
+];
+
+/** A relative entry is dropped, as it would lead into whatever folder a command runs in. */
+export function searchPath(host: Environment): string[] {
+  return [...new Set([...(host.PATH ?? '').split(':').filter((folder) => isAbsolute(folder)), ...SYSTEM_PATH])];
+}
+
+export function baseEnvironment(host: Environment, home: string): Record<string, string> {
+  const passed = PASSED.flatMap((name) => (host[name] ? [[name, host[name]]] : []));
+  return {
+    LANG: 'C.UTF-8',
+    ...Object.fromEntries(passed),
+    HOME: home,
+    PATH: searchPath(host).join(':'),
+    SHELL: '/bin/bash',
+    TERM: 'dumb',
+  };
+}

@@ -1,0 +1,75 @@
+import { basename, dirname } from 'node:path';
+import { homePath } from '../policy/inputs.ts';
+import type { Policy } from '../policy/policy.ts';
+import type { Decision, Origin, Request } from '../policy/request.ts';
+import { SYSTEM_PATH } from './environment.ts';
+import { enforced } from './file-decisions.ts';
+import { isWithin } from './paths.ts';
+
+/** The commands that Strands Box's shell has built in, the shells, and the shell builtins that are programs too. */
+const EVERYDAY = new Set([
+  ...'cat grep sed head tail sort uniq cut tr wc tee ls cp mv rm mkdir rmdir ln chmod touch mktemp'.split(' '),
+  ...'readlink jq curl find xargs lua python python3 sh bash zsh echo printf test [ true false pwd'.split(' '),
+]);
+
+/** What a process passes on to all that it starts. */
+export interface Scope {
+  origin: Origin;
+  /** Its next program needs no decision. */
+  admitted: boolean;
+  /** The `shell:spawn` permit that it inherits. */
+  permit?: Decision;
+}
+
+export interface ProgramStart {
+  cwd: string;
+  /** The program's path before its last link is followed, and after. */
+  named: string;
+  real: string;
+  argv: readonly string[];
+}
+
+interface Surroundings {
+  policy: Policy;
+  home: string;
+  workspace: string;
+  /** The `exec` grants. */
+  granted: readonly string[];
+}
+
+/** Decides and logs. `scope` is the new program's. */
+export function decideProgram(
+  start: ProgramStart,
+  scope: Scope,
+  { policy, home, workspace, granted }: Surroundings,
+): { decision?: Decision; scope: Scope } {
+  const isGranted = granted.some((path) => isWithin(path, start.real) || path === start.named);
+  if (scope.admitted || (isGranted && !isWithin(workspace, start.real)))
+    return { scope: { ...scope, admitted: false } };
+
+  const request = requestFor(start, scope.origin, home);
+  const own = policy.evaluate(request);
+  const decision = own.cause === 'no_match' ? (scope.permit ?? (isGranted ? enforced('grant') : own)) : own;
+  policy.record(request, decision);
+  return { decision, scope: own.permitted && request.action === 'shell:spawn' ? { ...scope, permit: own } : scope };
+}
+
+function requestFor({ cwd, named, real, argv }: ProgramStart, origin: Origin, home: string): Request {
+  const [word = '', ...args] = argv;
+  const everyday = [named, real].find((path) => SYSTEM_PATH.includes(dirname(path)) && EVERYDAY.has(basename(path)));
+  // A caller can put anything in argv[0], so it counts only when it names the file that is run.
+  const program = everyday ? basename(everyday) : basename(word) === basename(named) ? word : basename(named);
+  const [arg1, arg2] = args;
+  const input = {
+    command: [program, ...args].join(' '),
+    program,
+    ...(arg1 !== undefined && { arg1 }),
+    ...(arg2 !== undefined && { arg2 }),
+    arg_count: args.length,
+    cwd,
+  };
+  const rest = { origin, argv: [program, ...args] };
+  return everyday
+    ? { action: 'shell:exec', input, ...rest }
+    : { action: 'shell:spawn', input: { ...input, program_path: homePath(real, home) }, ...rest };
+}

@@ -1,0 +1,76 @@
+import { visible } from '../policy/denial.ts';
+import type { Decision } from '../policy/request.ts';
+import type { BoxOptions } from './box.ts';
+import { type Message, Numbering, packStrings, Ruling, type Send, ToSupervisor, unpackStrings } from './channel.ts';
+import { type FileAccess, FileDecisions, OPERATIONS } from './file-decisions.ts';
+import { decideProgram, type Scope } from './program-decisions.ts';
+
+interface RefereeOptions extends Pick<BoxOptions, 'policy' | 'workspace' | 'grants' | 'preexistingUntracked'> {
+  home: string;
+  readable: readonly string[];
+  send: Send;
+  /** Notes a refusal against a command, and says whether to write it to the refused program's standard error. */
+  refused(command: number, denial: string): boolean;
+}
+
+/** Answers the supervisor's questions, and logs the decisions that it took from its verdict table. */
+export class Referee {
+  readonly scopes = new Numbering<Scope>();
+  readonly #verdicts = new Numbering<Decision>();
+  readonly #options: RefereeOptions;
+  readonly #files: FileDecisions;
+
+  constructor(options: RefereeOptions) {
+    const { policy, workspace, home, grants = {}, preexistingUntracked, readable, send } = options;
+    this.#options = options;
+    this.#files = new FileDecisions(
+      policy,
+      { home, workspace: workspace.path, preexistingUntracked },
+      grants,
+      readable,
+    );
+
+    const { patterns } = this.#files;
+    const strings = patterns.flatMap(({ spelling, pieces }) => [spelling, pieces.length, ...pieces]);
+    send({ kind: ToSupervisor.patterns, a: patterns.length, payload: packStrings([home, workspace.path, ...strings]) });
+    policy.onChange(() => send({ kind: ToSupervisor.forget }));
+  }
+
+  answerFile(question: Message): void {
+    const text = question.payload.toString();
+    const split = text.indexOf('\0');
+    const { decision, lasting } = this.#files.decide(this.#access(question, text.slice(split + 1)));
+    if (!decision) this.#allow(question, Ruling.allowAlike);
+    else if (!decision.permitted) this.#refuse(question, visible(text.slice(0, split)), decision);
+    else if (lasting) this.#allow(question, Ruling.logAlike, this.#verdicts.numberOf(decision));
+    else this.#allow(question, Ruling.allowOnce);
+  }
+
+  answerProgram(question: Message): void {
+    const { policy, home, workspace, grants } = this.#options;
+    const [cwd = '', named = '', real = '', ...argv] = unpackStrings(question.payload);
+    const surroundings = { policy, home, workspace: workspace.path, granted: grants?.exec ?? [] };
+    const { decision, scope } = decideProgram({ cwd, named, real, argv }, this.scopes.get(question.b), surroundings);
+    if (decision && !decision.permitted) this.#refuse(question, 'effect denied', decision);
+    else this.#allow(question, Ruling.allowOnce, this.scopes.numberOf(scope));
+  }
+
+  recordPermit(report: Message): void {
+    this.#files.record(this.#access(report, report.payload.toString()), this.#verdicts.get(report.a));
+  }
+
+  #access({ b: scope, c }: Message, path: string): FileAccess {
+    const operation = OPERATIONS[c];
+    if (!operation) throw new Error(`The supervisor named operation ${c}, which does not exist.`);
+    return { operation, path, origin: this.scopes.get(scope).origin };
+  }
+
+  #allow({ id }: Message, ruling: number, value = 0): void {
+    this.#options.send({ kind: ToSupervisor.answer, id, a: ruling, b: value });
+  }
+
+  #refuse({ id, a: command }: Message, subject: string, { denial }: Decision): void {
+    const text = this.#options.refused(command, denial) ? `strands-shell: ${subject}: ${denial}` : '';
+    this.#options.send({ kind: ToSupervisor.answer, id, a: Ruling.refuse, payload: Buffer.from(text) });
+  }
+}

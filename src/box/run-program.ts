@@ -1,0 +1,106 @@
+import { readFileSync } from 'node:fs';
+import { chmod, mkdir, mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { isAbsolute, join } from 'node:path';
+import type { Readable, Writable } from 'node:stream';
+import { finished } from 'node:stream/promises';
+import type { Environment, Log } from '../log.ts';
+import { openDecisionLog } from '../policy/decision-log.ts';
+import { loadPolicy } from '../policy/load.ts';
+import { Secrets } from '../text/secrets.ts';
+import type { Grants } from './box.ts';
+import { prepareBubblewrap } from './bubblewrap.ts';
+import { disclose } from './config/disclosure.ts';
+import type { StandaloneBoxConfig } from './config/standalone.ts';
+import { startGateway } from './gateway/gateway.ts';
+import { NO_REGISTRIES } from './gateway/registries.ts';
+import { startBox } from './start.ts';
+
+const RECORDS = 'private/telemetry/records.jsonl';
+
+interface Options {
+  config: StandaloneBoxConfig;
+  /** Added to the configured command. */
+  args: readonly string[];
+  host: Environment;
+  stdio: { stdin: Readable; stdout: Writable; stderr: Writable };
+  /** Called once the program runs, with the way to signal it. */
+  onStart(kill: (signal: NodeJS.Signals) => void): void;
+  log: Log;
+}
+
+/** Runs one program in a box of its own, under its own policy alone, and gives its exit status. */
+export async function runProgram({ config, args, host, stdio, onStart, log }: Options): Promise<number> {
+  const { name, boxDir, workspace, routes, forwards, env } = config;
+  await using stack = new AsyncDisposableStack();
+
+  await mkdir(boxDir, { recursive: true });
+  await chmod(boxDir, 0o700);
+  const secrets = new Secrets();
+  const records = openDecisionLog(join(boxDir, RECORDS), { name, secrets, warn: log.warn });
+  stack.defer(() => records.close());
+  const sources = config.policy
+    ? [{ file: config.policy, text: new TextDecoder().decode(readFileSync(config.policy)) }]
+    : [];
+  const policy = loadPolicy({ sources, run: { agent: name }, log: records, home: host.HOME });
+  for (const warning of policy.warnings) log.warn(warning);
+  await prepareBubblewrap({ host, log, repair: false });
+
+  // Not in box_dir, whose path may be too long for a Unix socket.
+  const stateDir = await mkdtemp(join(tmpdir(), 'strands-box-'));
+  stack.defer(() => rm(stateDir, { recursive: true, force: true }));
+  const gateway = await startGateway({
+    policy,
+    host,
+    secrets,
+    registries: NO_REGISTRIES,
+    routes,
+    forwards,
+    stateDir,
+    log,
+  });
+  stack.defer(() => gateway.close());
+  const told = new Set<string>();
+  gateway.egress.onRefusal((denial) => {
+    if (!told.has(denial)) log.info(denial);
+    told.add(denial);
+  });
+
+  const grants = grantsOf(config);
+  for (const line of disclose({ ...config, grants })) log.info(line);
+  const box = await startBox({
+    workspace: { source: workspace, path: workspace },
+    policy,
+    host,
+    env,
+    grants,
+    egress: gateway.egress,
+    stateDir,
+    log,
+  });
+  stack.defer(() => box.close());
+
+  const program = await box.spawn({ argv: [...config.command, ...args], admitted: true });
+  onStart((signal) => program.kill(signal));
+  stdio.stdin.pipe(program.stdin).on('error', () => {});
+  stack.defer(() => void stdio.stdin.destroy());
+  const outputs = (['stdout', 'stderr'] as const).map((stream) => {
+    stdio[stream].on('error', () => program[stream].destroy());
+    program[stream].pipe(stdio[stream], { end: false });
+    return finished(program[stream]).catch(() => {});
+  });
+  const { status } = await program.exited;
+  // What the program left running would hold its output open.
+  await box.killAll();
+  await Promise.all(outputs);
+  return status;
+}
+
+/** The program may be read, and what governs the box may not be touched, whatever the policy says. */
+function grantsOf({ grants, command: [program = ''], file, policy, boxDir }: StandaloneBoxConfig): Grants {
+  return {
+    ...grants,
+    exec: [...(grants.exec ?? []), ...(isAbsolute(program) ? [program] : [])],
+    deny: [...(grants.deny ?? []), boxDir, file, ...(policy ? [policy] : [])],
+  };
+}

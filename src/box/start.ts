@@ -1,0 +1,204 @@
+import { execFile } from 'node:child_process';
+import { mkdtempSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { isAbsolute, join, resolve } from 'node:path';
+import { promisify } from 'node:util';
+import { messageOf } from '../errors.ts';
+import type { Box, BoxOptions, BoxProcess, Command, CommandResult, RunOptions } from './box.ts';
+import { cannotStart } from './bubblewrap.ts';
+import { FromSupervisor, type Message, openChannel, packStrings, type Send, ToSupervisor } from './channel.ts';
+import { baseEnvironment } from './environment.ts';
+import * as files from './files.ts';
+import { type Launched, launch } from './launch.ts';
+import { layOut } from './mounts.ts';
+import { keepEnds } from './output.ts';
+import { RelayedProcess } from './process.ts';
+import { Referee } from './referee.ts';
+import { Refusals } from './refusals.ts';
+
+const KILLED = 128 + 9;
+/** Between SIGTERM and SIGKILL, so that git can remove its locks. */
+const GRACE_MS = 1000;
+
+/** Throws a UserError that names the fix if the box cannot start. */
+export async function startBox(options: BoxOptions): Promise<Box> {
+  const box = new SupervisedBox({
+    ...options,
+    workspace: { ...options.workspace, path: resolve(options.workspace.path) },
+  });
+  await box.ready;
+  return box;
+}
+
+class SupervisedBox implements Box {
+  readonly #ready = Promise.withResolvers<void>();
+  readonly ready = this.#ready.promise;
+  readonly #options: BoxOptions;
+  readonly #ownDir: string;
+  readonly #env: Record<string, string>;
+  readonly #launched: Launched;
+  readonly #send: Send;
+  readonly #referee: Referee;
+  readonly #running = new Map<number, RelayedProcess>();
+  readonly #emptying: (() => void)[] = [];
+  /** Of servers that earlier commands left behind. */
+  readonly #strayRefusals = new Refusals();
+  #lastCommand = 0;
+  #started = false;
+  /** Why the box can no longer be used. */
+  #stopped: string | undefined;
+
+  constructor(options: BoxOptions) {
+    const { host, egress, stateDir } = options;
+    const home = host.HOME && isAbsolute(host.HOME) && resolve(host.HOME) !== '/' ? resolve(host.HOME) : '/home/box';
+    this.#options = options;
+    this.#ownDir = mkdtempSync(join(stateDir, 'box-'));
+    this.#env = { ...baseEnvironment(host, home), ...options.env, ...egress?.env };
+    const { args, readable } = layOut(options, home, this.#ownDir);
+    this.#launched = launch(options, args);
+    this.#launched.ended.then((complaint) => this.#end(complaint));
+    this.#send = openChannel(this.#launched.socket, (message) => this.#receive(message));
+    const refused = (command: number, denial: string) => this.#refused(command, denial);
+    this.#referee = new Referee({ ...options, home, readable, send: this.#send, refused });
+    egress?.onRefusal((denial) => this.#tellRunning(denial));
+  }
+
+  async run(command: Command, options: RunOptions): Promise<CommandResult> {
+    const { stdin, timeoutMs, maxOutputBytes, mergeOutput, signal } = options;
+    const process = await this.#start(command, mergeOutput);
+    let timedOut = false;
+    let grace: NodeJS.Timeout | undefined;
+    const stop = () => {
+      process.kill('SIGTERM');
+      grace ??= setTimeout(() => process.kill('SIGKILL'), GRACE_MS);
+    };
+    const timer = setTimeout(() => {
+      timedOut = true;
+      stop();
+    }, timeoutMs);
+    if (signal?.aborted) stop();
+    signal?.addEventListener('abort', stop);
+
+    process.stdin.end(stdin);
+    const output = [keepEnds(process.stdout, maxOutputBytes), keepEnds(process.stderr, maxOutputBytes)] as const;
+    const [exit, stdout, stderr] = await Promise.all([process.exited, ...output]);
+    clearTimeout(timer);
+    clearTimeout(grace);
+    signal?.removeEventListener('abort', stop);
+    return { ...exit, stdout, stderr, timedOut };
+  }
+
+  spawn(command: Command): Promise<BoxProcess> {
+    return this.#start(command);
+  }
+
+  readFile(path: string, maxBytes: number): Promise<Buffer> {
+    return files.readFile(this, path, maxBytes);
+  }
+
+  writeFile(path: string, content: Uint8Array): Promise<void> {
+    return files.writeFile(this, path, content);
+  }
+
+  list(path: string): Promise<string[] | null> {
+    return files.list(this, path);
+  }
+
+  async killAll(): Promise<void> {
+    if (this.#stopped) return;
+    this.#send({ kind: ToSupervisor.killAll });
+    await new Promise<void>((resolve) => this.#emptying.push(resolve));
+  }
+
+  async close(): Promise<void> {
+    this.#stopped ??= 'it was closed';
+    // Ending only our half lets the last decisions arrive for the log.
+    this.#launched.socket.end();
+    await this.#launched.ended;
+    const remove = () => rm(this.#ownDir, { recursive: true, force: true });
+    // Go's module cache, for one, is made of read-only folders.
+    await remove().catch(() => promisify(execFile)('/bin/chmod', ['-R', 'u+rwX', this.#ownDir]).then(remove));
+  }
+
+  async #start(command: Command, mergeOutput = false): Promise<RelayedProcess> {
+    const { argv, admitted = false, origin = 'shell' } = command;
+    const cwd = resolve(this.#options.workspace.path, command.cwd ?? '.');
+    const env = Object.entries({ ...this.#env, PWD: cwd, ...command.env }).map((variable) => variable.join('='));
+    const strings = [cwd, ...argv, ...env];
+    if (argv.length === 0) throw new Error('A command needs a program.');
+    if (strings.some((text) => text.includes('\0')))
+      throw new Error('A command or a path cannot hold a NUL character.');
+    await this.#options.egress?.prepare();
+    if (this.#stopped) throw new Error(`The box has stopped: ${this.#stopped}`);
+
+    const id = ++this.#lastCommand;
+    const process = new RelayedProcess(id, this.#send);
+    this.#running.set(id, process);
+    const scope = this.#referee.scopes.numberOf({ origin, admitted });
+    const payload = packStrings(strings);
+    this.#send({ kind: ToSupervisor.start, id, a: argv.length, b: scope, c: Number(mergeOutput), payload });
+    return process;
+  }
+
+  #receive(message: Message): void {
+    try {
+      this.#dispatch(message);
+    } catch (error) {
+      this.#fail(messageOf(error));
+      this.#launched.socket.destroy();
+    }
+  }
+
+  #dispatch(message: Message): void {
+    switch (message.kind) {
+      case FromSupervisor.ready:
+        this.#started = true;
+        this.#ready.resolve();
+        break;
+      case FromSupervisor.askFile:
+        this.#referee.answerFile(message);
+        break;
+      case FromSupervisor.askProgram:
+        this.#referee.answerProgram(message);
+        break;
+      case FromSupervisor.permitted:
+        this.#referee.recordPermit(message);
+        break;
+      case FromSupervisor.exited:
+        this.#running.get(message.id)?.end(message.a);
+        this.#running.delete(message.id);
+        break;
+      case FromSupervisor.emptied:
+        this.#emptying.shift()?.();
+        break;
+      default:
+        this.#running.get(message.id)?.receive(message);
+    }
+  }
+
+  #refused(command: number, denial: string): boolean {
+    const process = this.#running.get(command);
+    if (process) return process.refusals.add(denial);
+    this.#tellRunning(denial);
+    return this.#strayRefusals.add(denial);
+  }
+
+  /** For a refusal that is no running command's own, but may be why one of them fails. */
+  #tellRunning(denial: string): void {
+    for (const process of this.#running.values()) process.refusals.add(denial);
+  }
+
+  #fail(reason: string): void {
+    if (this.#stopped) return;
+    this.#stopped = reason;
+    if (this.#started) this.#options.log.warn(`The box has stopped: ${reason}`);
+    else this.#ready.reject(cannotStart(reason));
+  }
+
+  #end(complaint: string): void {
+    this.#fail(complaint);
+    for (const process of this.#running.values()) process.end(KILLED);
+    this.#running.clear();
+    for (const resolve of this.#emptying.splice(0)) resolve();
+  }
+}
