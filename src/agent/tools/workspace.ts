@@ -1,0 +1,17 @@
+import type { Box } from '../../box/box.ts';
+import type { ToolOutput } from '../tool.ts';
+
+/** The repository as the agent's tools reach it: only through the box. */
+export interface Workspace {
+  box: Box;
+  /** The repository's root, in the box. */
+  path: string;
+  /** A fork's files, and whatever they make a command print, are a stranger's text. */
+  isFork: boolean;
+  /** Why a change to this path, from the root, would not be pushed; null if it would. */
+  pushRefusal(repoPath: string): string | null;
+}
+
+export function fromWorkspace({ isFork }: Workspace, text: string): ToolOutput {
+  return isFork ? [{ source: "the fork's checkout", trusted: false, text }] : text;
+}
