@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { UserError } from '../errors.ts';
 import type { Job } from '../github/job.ts';
 
-function variable(name: string): string {
+export function variable(name: string): string {
   const value = process.env[name];
   if (!value) throw new UserError(`${name} is not set. This program runs as a step of a GitHub Actions job.`);
   return value;

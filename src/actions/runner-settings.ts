@@ -1,11 +1,11 @@
 import * as core from '@actions/core';
-import type { AgentResult } from '../agent/agent.ts';
 import { bedrockProvider, bedrockToken, keyedProvider, maskModelKeys } from '../agent/models/spec.ts';
 import type { AgentSettings } from '../agent/settings.ts';
 import type { Credentials } from '../aws/role.ts';
 import type { Configuration } from '../aws/secret.ts';
 import { type Needs, sessionPolicy } from '../aws/session-policy.ts';
 import { messageOf, UserError } from '../errors.ts';
+import type { Ending } from '../formats/proposal.ts';
 import type { AgentTask } from '../formats/task.ts';
 import type { ActionContext } from './action.ts';
 import { readAgentInputs, readServices } from './runner-inputs.ts';
@@ -26,7 +26,7 @@ type Inputs = ReturnType<typeof readAgentInputs>;
 export interface RunnerSettings {
   settings: AgentSettings;
   /** Sends the last traces and asks for an evaluation. It never throws. */
-  afterRun(result: Pick<AgentResult, 'outcome'>): Promise<void>;
+  afterRun(result: Pick<Ending, 'outcome'>): Promise<void>;
 }
 
 /** Checks the inputs, reads the secret and assumes the role. Each service's SDK is loaded only if it is used. */

@@ -1,0 +1,31 @@
+import { join } from 'node:path';
+import { fileInput, type Places } from '../policy/inputs.ts';
+import type { PathPattern, Policy } from '../policy/policy.ts';
+
+/** Tells whether the policy hides a file, by its path from the root. Make a new one when the run's context changes. */
+export function hiddenTest(policy: Policy, places: Places): (repoPath: string) => boolean {
+  const patterns = policy.pathPatterns();
+  const verdicts = new Map<string, boolean>();
+  return (repoPath) => {
+    const input = fileInput(join(places.workspace, repoPath), 'read_content', places);
+    // Asking Cedar about each of 50,000 files would take many seconds.
+    const kind = patterns?.map(({ field, pieces }) => +matches(input[field] ?? '', pieces)).join('') ?? repoPath;
+    const key = `${input.preexisting_untracked} ${kind}`;
+    const hidden = verdicts.get(key) ?? !policy.evaluate({ action: 'fs:read', input, origin: 'tool' }).permitted;
+    verdicts.set(key, hidden);
+    return hidden;
+  };
+}
+
+function matches(text: string, [first = '', ...rest]: PathPattern['pieces']): boolean {
+  const last = rest.pop();
+  if (last === undefined) return text === first;
+  if (!text.startsWith(first)) return false;
+  let from = first.length;
+  for (const piece of rest) {
+    const found = text.indexOf(piece, from);
+    if (found < 0) return false;
+    from = found + piece.length;
+  }
+  return text.length - last.length >= from && text.endsWith(last);
+}

@@ -1,0 +1,56 @@
+import { mkdir } from 'node:fs/promises';
+import { UserError } from '../errors.ts';
+import type { AgentTask } from '../formats/task.ts';
+import { Git, GitError, type Remote } from '../git/git.ts';
+import type { Environment } from '../log.ts';
+
+/** The commits from before this run, in a bare repository that the box never sees. */
+export interface History {
+  git: Git;
+  remote: Remote;
+  /** What these commits reach is not the agent's work. */
+  known: string[];
+}
+
+export async function fetchHistory(task: AgentTask, remote: Remote, dir: string, host: Environment): Promise<History> {
+  await mkdir(dir);
+  const git = new Git(dir, host);
+  const branches = [...new Set([task.default_branch, task.base_branch])];
+  await git.run(['init', '--quiet', '--bare', '--template=']);
+  try {
+    // By its id, a pull request's head can be fetched from this repository even when its fork or branch is gone.
+    const heads = await fetchBranches(git, remote, branches, [task.start_commit]);
+    return { git, remote, known: [task.start_commit, ...heads] };
+  } catch (error) {
+    if (!(error instanceof GitError)) throw error;
+    throw new UserError(
+      `Commit ${task.start_commit} and ${branches.join(' and ')} could not be fetched from ${task.repository}. ` +
+        `The job needs "contents: read"; if a branch was rewritten or deleted, give the command again. ${error.message}`,
+    );
+  }
+}
+
+/** Also knows what people have pushed since the run began, to those of its branches that exist. */
+export async function refreshHistory(history: History, task: AgentTask): Promise<History> {
+  const known = [...history.known];
+  for (const branch of new Set([task.default_branch, task.base_branch, task.branch_name])) {
+    known.push(...(await fetchBranches(history.git, history.remote, [branch]).catch(() => [])));
+  }
+  return { ...history, known };
+}
+
+export async function isKnown({ git, known }: History, commit: string): Promise<boolean> {
+  return (await git.run(['rev-list', '--max-count=1', commit, '--not', ...known, '--'])) === '';
+}
+
+export function trackingRef(branch: string): string {
+  return `refs/remotes/origin/${branch}`;
+}
+
+async function fetchBranches(git: Git, remote: Remote, branches: string[], commits: string[] = []): Promise<string[]> {
+  const wanted = [...commits, ...branches.map((name) => `+refs/heads/${name}:${trackingRef(name)}`)];
+  // One pack is quicker to copy than loose objects.
+  const config = { 'fetch.unpackLimit': '1' };
+  await git.run(['fetch', '--quiet', '--tags', '--update-shallow', '--', remote.url, ...wanted], { remote, config });
+  return (await git.run(['rev-parse', ...branches.map(trackingRef)])).split('\n');
+}

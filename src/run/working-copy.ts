@@ -1,0 +1,67 @@
+import { constants } from 'node:fs';
+import { cp, mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { AgentTask } from '../formats/task.ts';
+import { AGENT_IDENTITY, type Git, type Remote } from '../git/git.ts';
+import { coAuthorHook } from './co-author.ts';
+import { type History, trackingRef } from './history.ts';
+import { copyInstalled } from './installed.ts';
+import { fetchLargeFiles, fetchSubmodules } from './nested-content.ts';
+
+/** The checkout that the box shows at the workspace's path. Once the box has started, git runs in it only in the box. */
+export interface WorkingCopy {
+  dir: string;
+  tracked: string[];
+  /** The files that earlier steps left and git does not track. */
+  preexisting: ReadonlySet<string>;
+  notices: string[];
+}
+
+interface Options {
+  task: AgentTask;
+  history: History;
+  /** A folder whose untracked files are carried over, or null for a clean checkout. */
+  installedIn: string | null;
+  dir: string;
+}
+
+export async function makeWorkingCopy({ task, history, installedIn, dir }: Options): Promise<WorkingCopy> {
+  const { remote } = history;
+  const git = history.git.at(dir);
+  await mkdir(dir);
+  const copied = installedIn !== null && (await copyInstalled(git.at(installedIn), dir));
+  // Copied, not linked: a hard link would let the box rewrite the history that is trusted outside it.
+  await cp(history.git.dir, join(dir, '.git'), { recursive: true, mode: constants.COPYFILE_FICLONE });
+  await configure(git, task, remote);
+  await checkOut(git, task);
+
+  const tracked = await git.list(['ls-files', '-z']);
+  const preexisting = new Set(copied ? await git.list(['ls-files', '-z', '--others']) : []);
+  const notices = [
+    ...(tracked.includes('.gitmodules') ? await fetchSubmodules(git, remote, task.is_fork) : []),
+    ...(tracked.some((path) => path.endsWith('.gitattributes')) ? await fetchLargeFiles(git, remote) : []),
+  ];
+  return { dir, tracked, preexisting, notices };
+}
+
+async function configure(git: Git, task: AgentTask, remote: Remote): Promise<void> {
+  const settings = {
+    'core.bare': 'false',
+    'user.name': AGENT_IDENTITY.name,
+    'user.email': AGENT_IDENTITY.email,
+    'remote.origin.url': remote.url,
+    'remote.origin.fetch': `+refs/heads/*:${trackingRef('*')}`,
+  };
+  for (const [key, value] of Object.entries(settings)) await git.run(['config', key, value]);
+  const hooks = join(git.dir, '.git/hooks');
+  await mkdir(hooks);
+  await writeFile(join(hooks, 'prepare-commit-msg'), coAuthorHook(task.actor), { mode: 0o755 });
+}
+
+async function checkOut(git: Git, task: AgentTask): Promise<void> {
+  await git.run(['checkout', '--quiet', '--force', '-B', task.branch_name, task.start_commit, '--']);
+  // A fork's branch may be named like the base, or like a folder of it.
+  const base = task.base_branch;
+  const clashes = `${base}/`.startsWith(`${task.branch_name}/`) || task.branch_name.startsWith(`${base}/`);
+  if (!clashes) await git.run(['update-ref', `refs/heads/${base}`, trackingRef(base)]);
+}
