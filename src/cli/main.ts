@@ -1,10 +1,13 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import { UserError } from '../errors.ts';
+import { auditCommand } from './audit.ts';
+import { policyCommand } from './policy.ts';
+import { run } from './run.ts';
 
 const USAGE = 2;
 
-const commands: Command[] = [];
+const commands: Command[] = [run, policyCommand, auditCommand];
 
 const program = new Command('strands-command')
   .description('Run, test and set up the agents behind /strands.')

@@ -1,0 +1,23 @@
+import { Command } from 'commander';
+import type { Flags } from './run/flags.ts';
+
+export const run = new Command('run')
+  .description('Run a command on a fresh clone. Commits land on the work branch; GitHub writes are only previewed.')
+  .argument('<command>', 'the comment, such as "/strands implement"')
+  .option('--repo <dir>', 'the repository; its checked-out branch stands for the default branch', '.')
+  .requiredOption('--issue <file|number>', 'a Markdown file, or an issue or pull request to read with GH_TOKEN')
+  .option('--model <spec>', 'a Bedrock model id, anthropic:ID, openai:ID or script:FILE')
+  .option('--max-turns <n>', 'the most model calls (default: 200)')
+  .option('--session <id>', 'keep the conversation under this id, and resume it')
+  .option('--json', 'print one JSON object on standard output')
+  .configureOutput({
+    outputError(text, write) {
+      write(text);
+      if (!process.argv.includes('--json')) return;
+      import('./run/json.ts').then(({ jsonOfError }) => console.log(jsonOfError(text.trim())));
+    },
+  })
+  .action(async (comment: string, flags: Flags) => {
+    const { runCommand } = await import('./run/command.ts');
+    process.exitCode = await runCommand(comment, flags);
+  });

@@ -1,0 +1,110 @@
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Progress } from '../../agent/agent.ts';
+import { localSettings } from '../../agent/settings.ts';
+import { messageOf, UserError } from '../../errors.ts';
+import { deliver } from '../../finalize/deliver.ts';
+import { emptyReport, type Report } from '../../formats/report.ts';
+import { MAINTAINER } from '../../github/local-reader.ts';
+import { openDecisionLog } from '../../policy/decision-log.ts';
+import { cancellation } from '../../run/cancellation.ts';
+import { makeStateDir } from '../../run/state-dir.ts';
+import { buildTask } from '../../task/build.ts';
+import { commandText } from '../../task/grammar.ts';
+import { Secrets } from '../../text/secrets.ts';
+import type { Flags } from './flags.ts';
+import { jsonOf, jsonOfError, type Transcript } from './json.ts';
+import type { Surroundings } from './live-item.ts';
+import { diffOf, showResult } from './result.ts';
+import { openSource } from './source.ts';
+import { printer, watcher } from './terminal.ts';
+
+const NOT_A_COMMAND = 'This is not a command. One starts with /strands, as in "/strands implement".';
+const NOTHING_HELD = 'A local run keeps no held writes, so there is nothing to approve.';
+
+export interface LocalResult extends Omit<Transcript, 'toolCalls'> {
+  report: Report;
+  /** Of the commits that landed. */
+  diff: string;
+}
+
+/** Runs `strands-command run`, and gives its exit status. */
+export async function runCommand(comment: string, flags: Flags): Promise<number> {
+  const secrets = new Secrets();
+  const { log, show } = watcher(secrets);
+  const toolCalls: Transcript['toolCalls'] = [];
+  const onProgress = (progress: Progress) => {
+    if (flags.json && progress.type === 'result') toolCalls.push(progress.call);
+    show(progress);
+  };
+  const surroundings = {
+    host: process.env,
+    serverUrl: process.env.GITHUB_SERVER_URL || 'https://github.com',
+    secrets,
+    log,
+  };
+  try {
+    const result = await runLocally(comment, flags, surroundings, onProgress);
+    if (flags.json) console.log(jsonOf(result.report, { ...result, toolCalls }));
+    else showResult(result, printer(process.stdout, secrets));
+    return result.report.delivered ? 0 : 1;
+  } catch (error) {
+    if (flags.json) console.log(jsonOfError(secrets.redact(messageOf(error))));
+    throw error;
+  }
+}
+
+/** Parse, run and finalize, as the workflow's jobs do, with the user's repository in GitHub's place. */
+async function runLocally(
+  comment: string,
+  flags: Flags,
+  surroundings: Surroundings,
+  onProgress: (progress: Progress) => void,
+): Promise<LocalResult> {
+  const { host, secrets, log } = surroundings;
+  if (flags.session?.trim() === '') throw new UserError('--session needs an id.');
+  const { git, github, number } = await openSource(flags, surroundings);
+  const command = commandText(comment);
+  if (command === null) return nothingRan(NOT_A_COMMAND);
+  const task = await buildTask({
+    github,
+    runId: 'local',
+    number,
+    command,
+    actor: MAINTAINER,
+    sessionId: flags.session ?? '',
+  });
+  if (task.kind !== 'agent') return nothingRan(task.kind === 'none' ? task.reason : NOTHING_HELD);
+
+  const kept = join(await git.run(['rev-parse', '--absolute-git-dir']), 'strands');
+  const sessionDir = flags.session && join(kept, 'sessions');
+  const settings = await localSettings({ model: flags.model, maxTurns: flags.maxTurns, sessionDir, host, secrets });
+  const { run } = await import('../../run/run.ts');
+
+  await mkdir(kept, { recursive: true });
+  await using cleanUp = new AsyncDisposableStack();
+  const state = cleanUp.use(await makeStateDir());
+  const records = join(kept, 'records.jsonl');
+  const decisions = openDecisionLog(records, { secrets, warn: log.warn });
+  cleanUp.defer(() => decisions.close());
+
+  log.info(`The ${task.agent.name} agent takes #${number}: ${task.target.title}`);
+  const shared = { ...surroundings, task, github, remote: { url: git.dir }, decisions };
+  const { proposal, prompt } = await run({
+    ...shared,
+    settings: Promise.resolve(settings),
+    workspace: git.dir,
+    keepInstalled: false,
+    writesInThisJob: false,
+    mayRepairBox: false,
+    stateDir: state.path,
+    signal: cancellation(),
+    onProgress,
+  });
+  const report = await deliver({ ...shared, proposal, push: true });
+  return { report, prompt, records, diff: flags.json ? '' : await diffOf(git, task.start_commit, report.push) };
+}
+
+function nothingRan(message: string): LocalResult {
+  return { report: emptyReport(null, { message }), prompt: '', records: null, diff: '' };
+}

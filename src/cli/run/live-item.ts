@@ -1,0 +1,62 @@
+import { UserError } from '../../errors.ts';
+import type { Git, Remote } from '../../git/git.ts';
+import { createReader } from '../../github/api-reader.ts';
+import { createClient, statusOf } from '../../github/client.ts';
+import { localReader, MAINTAINER } from '../../github/local-reader.ts';
+import type { GitHubReader, PullRequest } from '../../github/reader.ts';
+import type { Environment, Log } from '../../log.ts';
+import type { Secrets } from '../../text/secrets.ts';
+
+export interface Surroundings {
+  host: Environment;
+  serverUrl: string;
+  secrets: Secrets;
+  log: Log;
+}
+
+/** Reads issues and discussion from GitHub, and code and configuration from the user's checkout. */
+export async function liveReader(git: Git, number: number, surroundings: Surroundings): Promise<GitHubReader> {
+  const { host, serverUrl, secrets, log } = surroundings;
+  const token = host.GH_TOKEN || host.GITHUB_TOKEN;
+  if (!token) throw new UserError(`--issue ${number} reads from GitHub. Run: export GH_TOKEN=$(gh auth token)`);
+  secrets.add(token);
+  const name = host.GH_REPO || (await originOf(git));
+  const client = createClient({ token, apiUrl: host.GITHUB_API_URL || 'https://api.github.com', log });
+  const api = createReader({ client, repository: name });
+
+  const item = await api.item(number).catch((error) => {
+    if (statusOf(error) !== 401) throw error;
+    throw new UserError('GitHub does not accept GH_TOKEN. Run: export GH_TOKEN=$(gh auth token)');
+  });
+  const { repository, branchHead, reaches, file, folder } = localReader({ git, issue: item, repository: name });
+  const github: GitHubReader = {
+    ...api,
+    repository,
+    branchHead,
+    reaches,
+    file,
+    folder,
+    person: async (account) => (account === MAINTAINER ? MAINTAINER : api.person(account)),
+  };
+  if (item.kind === 'pull_request') await fetchPull(git, github, item, { url: `${serverUrl}/${name}.git`, token });
+  return github;
+}
+
+async function originOf(git: Git): Promise<string> {
+  const url = await git.run(['config', '--get', 'remote.origin.url']).catch(() => '');
+  const name = /[:/]([\w.-]+\/[\w.-]+?)(\.git)?\/?$/.exec(url)?.[1];
+  if (name) return name;
+  throw new UserError(`${git.dir} has no origin on GitHub. Add one, or set GH_REPO to OWNER/NAME.`);
+}
+
+/** Gives the checkout the pull request's commits, and those of its two branches that it lacks. No branch is moved. */
+async function fetchPull(git: Git, github: GitHubReader, { number, state, head, base }: PullRequest, remote: Remote) {
+  const isOurs = head.repository?.toLowerCase() === (await github.repository()).name.toLowerCase();
+  const wanted = [`+refs/pull/${number}/head:refs/pull/${number}/head`];
+  for (const branch of state === 'open' ? [base.branch, ...(isOurs ? [head.branch] : [])] : []) {
+    if ((await github.branchHead(branch)) === null) wanted.push(`refs/heads/${branch}:refs/heads/${branch}`);
+  }
+  await git.run(['fetch', '--quiet', '--no-write-fetch-head', '--no-recurse-submodules', '--', remote.url, ...wanted], {
+    remote,
+  });
+}

@@ -1,0 +1,44 @@
+import { readFile, realpath } from 'node:fs/promises';
+import { messageOf, UserError } from '../../errors.ts';
+import { Git } from '../../git/git.ts';
+import { localReader } from '../../github/local-reader.ts';
+import type { GitHubReader } from '../../github/reader.ts';
+import { parseIssueFile } from '../../task/issue-file.ts';
+import type { Flags } from './flags.ts';
+import type { Surroundings } from './live-item.ts';
+
+/** What stands for GitHub in a local run. */
+export interface Source {
+  /** In the root of the user's repository. Nothing that is run with it touches the working tree. */
+  git: Git;
+  github: GitHubReader;
+  number: number;
+}
+
+export async function openSource({ repo, issue }: Flags, surroundings: Surroundings): Promise<Source> {
+  const git = await openRepository(repo, surroundings);
+  const number = /^#?([1-9]\d{0,8})$/.exec(issue.trim())?.[1];
+  if (number) {
+    const { liveReader } = await import('./live-item.ts');
+    return { git, github: await liveReader(git, Number(number), surroundings), number: Number(number) };
+  }
+  const bytes = await readFile(issue).catch((error) => {
+    throw new UserError(
+      `--issue must be a Markdown file or a number, and ${issue} cannot be read: ${messageOf(error)}`,
+    );
+  });
+  return {
+    git,
+    github: localReader({ git, issue: parseIssueFile(new TextDecoder().decode(bytes), issue) }),
+    number: 1,
+  };
+}
+
+async function openRepository(dir: string, { host }: Surroundings): Promise<Git> {
+  try {
+    const git = new Git(await realpath(dir), host);
+    return git.at(await git.run(['rev-parse', '--show-toplevel']));
+  } catch (error) {
+    throw new UserError(`${dir} is not a git checkout. Give one with --repo. ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,35 @@
+import { stripVTControlCharacters, styleText } from 'node:util';
+import type { Progress } from '../../agent/agent.ts';
+import type { Log } from '../../log.ts';
+import { type Line, progressLines } from '../../run/progress.ts';
+import type { Secrets } from '../../text/secrets.ts';
+
+export type Style = Parameters<typeof styleText>[0];
+
+const STYLES: Record<Line['kind'], Style> = {
+  text: 'bold',
+  call: 'cyan',
+  output: [],
+  error: 'red',
+  refusal: 'yellow',
+  usage: 'dim',
+};
+
+/** Prints anybody's text so that it cannot steer the terminal. Colour is used only where the stream shows it. */
+export function printer(stream: NodeJS.WriteStream, secrets: Secrets) {
+  return (text: string, style: Style = []) => {
+    const inert = stripVTControlCharacters(secrets.redact(text)).replace(/[^\P{Cc}\n\t]|\p{Bidi_Control}/gu, '');
+    stream.write(`${styleText(style, inert, { stream })}\n`);
+  };
+}
+
+/** Progress goes to standard error, which leaves standard output to the result. */
+export function watcher(secrets: Secrets): { log: Log; show(progress: Progress): void } {
+  const print = printer(process.stderr, secrets);
+  return {
+    log: { info: (line) => print(line, 'dim'), warn: (line) => print(`Warning: ${line}`, 'yellow') },
+    show(progress) {
+      for (const { kind, text } of progressLines(progress)) print(kind === 'usage' ? `\n${text}` : text, STYLES[kind]);
+    },
+  };
+}
