@@ -9,7 +9,6 @@ import type { Status } from '../github/status.ts';
 import type { Environment, Log } from '../log.ts';
 import type { DecisionLog } from '../policy/decision-log.ts';
 import { POLICY_PATH, policyForTask } from '../policy/load.ts';
-import type { Policy } from '../policy/policy.ts';
 import type { Secrets } from '../text/secrets.ts';
 import { replayWrites } from '../writes/replay.ts';
 import { type Keep, keepOnDisk } from './patch.ts';
@@ -41,11 +40,15 @@ export interface DeliverOptions {
 export async function deliver(options: DeliverOptions): Promise<Report> {
   const { task, proposal, approval, secrets, serverUrl, log } = options;
   const { ending, bundle } = proposal;
-  const policy = await policyFor(options);
+  const policy = policyForTask(task, {
+    repositoryPolicy: await options.github.file(task.config_commit, POLICY_PATH),
+    untrusted: isUntrusted(task, ending),
+    log: options.decisions,
+  });
 
   const keep = options.keep ?? keepOnDisk;
   const push = bundle
-    ? await pushCommits({ ...options, bundle, policy, keep, approved: approval !== undefined })
+    ? await pushCommits({ ...options, bundle, policy, keep, approver: approval?.approver })
     : (approval?.push ?? null);
 
   const key = deliveryKey(task, proposal);
@@ -60,7 +63,8 @@ export async function deliver(options: DeliverOptions): Promise<Report> {
     secrets,
     log,
     earlier: options.applied?.key === key ? options.applied.writes : [],
-    ...(approval && { approved: approval.writes }),
+    approved: approval?.writes,
+    approver: approval?.approver,
   });
 
   const redact = (text: string) => secrets.redact(text);
@@ -107,21 +111,4 @@ export function arrived({ status }: PushResult | WriteResult): boolean {
 /** A pull request does not have what went to a side branch. From an issue, any branch can become the pull request. */
 export function pushArrived(push: PushResult, task: AgentTask): boolean {
   return arrived(push) && (push.branch === task.branch_name || task.target.kind === 'issue');
-}
-
-async function policyFor({ task, proposal, github, decisions, approval }: DeliverOptions): Promise<Policy> {
-  const policy = policyForTask(task, {
-    repositoryPolicy: await github.file(task.config_commit, POLICY_PATH),
-    untrusted: isUntrusted(task, proposal.ending),
-    log: decisions,
-  });
-  if (!approval) return policy;
-  return {
-    ...policy,
-    decide(request) {
-      const decision = policy.evaluate(request);
-      policy.record(decision.approval === undefined ? request : { ...request, approver: approval.approver }, decision);
-      return decision;
-    },
-  };
 }

@@ -21,6 +21,7 @@ import { approve } from './approve.ts';
 import { type DeliverOptions, deliver, deliveryKey, isUntrusted } from './deliver.ts';
 import { findOwnStatus } from './find-status.ts';
 import { hold } from './hold.ts';
+import { TRY_AGAIN } from './push.ts';
 import { renderReport } from './render.ts';
 import { verifyTask } from './verify-task.ts';
 
@@ -222,5 +223,5 @@ function summarised(report: Report, runUrl?: string): Finalized {
 }
 
 function explain(error: unknown): string {
-  return error instanceof UserError ? error.message : `${messageOf(error)}. Re-run this job to try again.`;
+  return error instanceof UserError ? error.message : `${messageOf(error)}. ${TRY_AGAIN}`;
 }

@@ -15,7 +15,7 @@ import { changesOf } from './changes.ts';
 import { fetchBlobs, incompleteChanges, refuseSecrets } from './content.ts';
 import { commitsBeyond, listWithinLimits, receive } from './incoming.ts';
 import { type Keep, keepPatch } from './patch.ts';
-import { FreshRepository } from './repository.ts';
+import { FreshRepository, type NotPushed } from './repository.ts';
 
 export interface PushOptions {
   task: AgentTask;
@@ -24,12 +24,14 @@ export interface PushOptions {
   remote: Remote;
   /** False checks everything and pushes nothing. */
   push: boolean;
-  /** A maintainer has approved these very commits. */
-  approved: boolean;
+  /** Who has approved these very commits, if anybody has. */
+  approver: string | undefined;
   keep: Keep;
   host: Environment;
   secrets: Secrets;
 }
+
+export const TRY_AGAIN = 'Re-run this job to try again.';
 
 type Verdict = Pick<PushResult, 'status' | 'branch' | 'reason'>;
 
@@ -47,7 +49,7 @@ export async function pushCommits(options: PushOptions): Promise<PushResult | nu
     return await checkAndPush(options, folder.path);
   } catch (error) {
     const status = error instanceof Refusal ? 'refused' : 'failed';
-    const advice = status === 'failed' ? ' Re-run this job to try again.' : '';
+    const advice = status === 'failed' ? ` ${TRY_AGAIN}` : '';
     return { status, branch: task.branch_name, commits: [], reason: secrets.redact(messageOf(error)) + advice };
   }
 }
@@ -120,10 +122,10 @@ async function decideAndPush(checked: Checked): Promise<Verdict> {
     const objection = objectionOfPolicy(checked, branch);
     if (objection) return objection;
     if (!checked.push) return landed('previewed', task, branch);
-    const pushed = await repository.push(tip, branch);
-    if (pushed.status === 'pushed') return landed('applied', task, branch);
-    if (pushed.status === 'rejected' || branch === side) {
-      return { status: 'failed', branch, reason: secrets.redact(explainRejection(pushed.message)) };
+    const failure = await repository.push(tip, branch);
+    if (!failure) return landed('applied', task, branch);
+    if (failure.status !== 'occupied' || branch === side) {
+      return { status: 'failed', branch, reason: explainFailure(failure, secrets) };
     }
   }
 }
@@ -147,14 +149,14 @@ async function mayExtendWorkBranch({ task, repository, tip }: Checked): Promise<
   return !startIsDropped && repository.descends(tip, head);
 }
 
-function objectionOfPolicy({ policy, changes, approved }: Checked, branch: string): Verdict | null {
+function objectionOfPolicy({ policy, changes, approver }: Checked, branch: string): Verdict | null {
   const decisions = [...new Set(changes.map(({ path }) => path))].map((path) => ({
     path,
-    ...policy.decide({ action: 'git:push', input: { path, branch }, origin: 'tool' }),
+    ...policy.decide({ action: 'git:push', input: { path, branch }, origin: 'tool', ...(approver && { approver }) }),
   }));
   const refused = decisions.filter(({ permitted }) => !permitted);
   if (refused.length > 0) return { status: 'refused', branch, reason: firstFew(refused.map(({ denial }) => denial)) };
-  const held = decisions.filter(({ approval }) => approval !== undefined && !approved);
+  const held = decisions.filter(({ approval }) => approval !== undefined && !approver);
   if (held.length === 0) return null;
   return { status: 'held', branch, reason: firstFew(held.map(({ path, approval }) => `${path}: ${approval}`)) };
 }
@@ -165,11 +167,13 @@ function landed(status: 'applied' | 'previewed', { branch_name }: AgentTask, bra
   return { status, branch, reason };
 }
 
-function explainRejection(message: string): string {
-  const fix = /workflow/i.test(message)
-    ? ' To push workflow files, pass as github_token an App token with "Workflows: write".'
-    : '';
-  return `The push was rejected: ${truncate(message, 500)}.${fix}`;
+function explainFailure({ status, message }: NotPushed, secrets: Secrets): string {
+  const said = `The push was not accepted: ${truncate(secrets.redact(message), 500).replace(/\.$/, '')}.`;
+  if (status === 'forbidden') return `${said} The token needs "contents: write".`;
+  if (status === 'interrupted') return `${said} ${TRY_AGAIN}`;
+  return /`workflows?` (permission|scope)/.test(message)
+    ? `${said} To push workflow files, give finalize an App's token with "Workflows: write" as github_token.`
+    : said;
 }
 
 function firstFew(sentences: string[]): string {

@@ -15,7 +15,15 @@ const RETRY_DELAYS_MS = [250, 2000];
 const LOCAL_UPLOAD_PACK = 'git -c uploadpack.allowFilter=true -c uploadpack.allowAnySHA1InWant=true upload-pack';
 const LOCAL_RECEIVE_PACK = `git -c core.hooksPath=${devNull} -c receive.denyCurrentBranch=refuse -c receive.autogc=false receive-pack`;
 
-export type Pushed = { status: 'pushed' } | { status: 'occupied' | 'rejected'; message: string };
+const REJECTION = /^ ! \[(?:remote )?rejected\] .*? \((.*)\)$/m;
+const OCCUPIED = /fetch first|non-fast-forward|currently checked out|cannot lock ref|failed to update ref/;
+const NO_PERMISSION = /returned error: 403|could not read Username/;
+
+/** `occupied` means that somebody's commits, or the user's working tree, are in the way. */
+export interface NotPushed {
+  status: 'occupied' | 'rejected' | 'forbidden' | 'interrupted';
+  message: string;
+}
 
 /**
  * A new bare repository that fetches commits, trees and blobs only as they are asked for. Only the methods here reach
@@ -101,26 +109,26 @@ export class FreshRepository {
     }
   }
 
-  /** Never forces. `occupied` means that somebody's commits, or the user's working tree, are in the way. */
-  async push(commit: string, branch: string): Promise<Pushed> {
+  /** Never forces. Null when it worked. */
+  async push(commit: string, branch: string): Promise<NotPushed | null> {
     const { url } = this.#remote;
     const local = isAbsolute(url) ? [`--receive-pack=${LOCAL_RECEIVE_PACK}`] : [];
     // A thin or sparse pack would need blobs that were never fetched.
     const args = ['push', '--no-thin', ...local, '--', url, `${commit}:refs/heads/${branch}`];
     const options = { remote: this.#remote, config: { 'pack.useSparse': 'false', 'pack.window': '0' } };
-    const verdict = (stderr: string) => /^ ! \[(?:remote )?rejected\] .*? \((.*)\)$/m.exec(stderr)?.[1];
     try {
       await retrying(
         () => this.git.run(args, options),
-        (stderr) => !verdict(stderr),
+        (stderr) => !REJECTION.test(stderr) && !NO_PERMISSION.test(stderr),
       );
-      return { status: 'pushed' };
+      return null;
     } catch (error) {
-      const reason = error instanceof GitError && verdict(error.stderr);
-      if (!reason) throw error;
-      const occupied = /fetch first|non-fast-forward|currently checked out|cannot lock ref|failed to update ref/;
-      const said = error.stderr.match(/(?<=^remote: ).*\S/gm) ?? [];
-      return { status: occupied.test(reason) ? 'occupied' : 'rejected', message: [reason, ...said].join('; ') };
+      if (!(error instanceof GitError)) throw error;
+      const reason = REJECTION.exec(error.stderr)?.[1];
+      if (reason && OCCUPIED.test(reason)) return { status: 'occupied', message: reason };
+      const said = error.stderr.match(/(?<=^remote: |^fatal: ).*\S/gm) ?? [];
+      const status = reason ? 'rejected' : NO_PERMISSION.test(error.stderr) ? 'forbidden' : 'interrupted';
+      return { status, message: [reason ?? [], said].flat().join('; ') };
     }
   }
 
