@@ -167,6 +167,5 @@ export const TYPES = {
     ...POST,
     ...plain('path', 'outdated'),
     diffHunk: (comment) => comment.hunk,
-    pullRequestReview: ({ item, reviewId }) => item.reviews.find(({ id }) => id === reviewId),
   },
 };
