@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { chmod, mkdir, mkdtemp, rm } from 'node:fs/promises';
+import { chmod, mkdir, mkdtempDisposable } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
@@ -47,8 +47,7 @@ export async function runProgram({ config, args, host, stdio, onStart, log }: Op
   await prepareBubblewrap({ host, log, repair: false });
 
   // Not in box_dir, whose path may be too long for a Unix socket.
-  const stateDir = await mkdtemp(join(tmpdir(), 'strands-box-'));
-  stack.defer(() => rm(stateDir, { recursive: true, force: true }));
+  const stateDir = stack.use(await mkdtempDisposable(join(tmpdir(), 'strands-box-'))).path;
   const gateway = await startGateway({
     policy,
     host,
@@ -90,8 +89,7 @@ export async function runProgram({ config, args, host, stdio, onStart, log }: Op
     return finished(program[stream]).catch(() => {});
   });
   const { status } = await program.exited;
-  // What the program left running would hold its output open.
-  await box.killAll();
+
   await Promise.all(outputs);
   return status;
 }

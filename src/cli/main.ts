@@ -2,12 +2,13 @@
 import { Command, CommanderError } from 'commander';
 import { UserError } from '../errors.ts';
 import { auditCommand } from './audit.ts';
+import { boxCommand } from './box.ts';
 import { policyCommand } from './policy.ts';
 import { run } from './run.ts';
 
 const USAGE = 2;
 
-const commands: Command[] = [run, policyCommand, auditCommand];
+const commands: Command[] = [run, boxCommand, policyCommand, auditCommand];
 
 const program = new Command('strands-command')
   .description('Run, test and set up the agents behind /strands.')

@@ -2,6 +2,7 @@ import { existsSync, realpathSync, statSync } from 'node:fs';
 import { isAbsolute, join, resolve } from 'node:path';
 import * as z from 'zod';
 
+import { isWithin } from '../paths.ts';
 import { refuser, table } from './toml.ts';
 
 const TOO_WIDE = ['/', '/home', '/root', '/usr', '/usr/bin', '/etc', '/tmp', '/opt', '/var', '/run', '/var/run'];
@@ -24,10 +25,6 @@ export interface Places {
   base?: string;
   /** Folders of the job's own, which no grant may hold or lie in. */
   reserved?: readonly string[];
-}
-
-export function contains(folder: string, path: string): boolean {
-  return `${path}/`.startsWith(folder.replace(/\/?$/, '/'));
 }
 
 /** A path as a user writes it, made absolute. */
@@ -79,8 +76,8 @@ function faultOf(path: string, kind: 'file' | 'any', { home, reserved = [] }: Pl
   if (real !== path) return `is a symbolic link, or lies behind one. Name ${real} instead.`;
   if (kind === 'file' && statSync(path).isDirectory()) return 'is a folder. Put it under read or write.';
   const stores = home ? CREDENTIAL_STORES.map((store) => join(home, store)) : [];
-  const store = stores.find((store) => store !== path && contains(path, store) && (path === home || existsSync(store)));
+  const store = stores.find((store) => store !== path && isWithin(path, store) && (path === home || existsSync(store)));
   if (store) return `encloses the credential store ${store}. Name a folder inside it.`;
-  const own = reserved.find((folder) => contains(path, folder) || contains(folder, path));
+  const own = reserved.find((folder) => isWithin(path, folder) || isWithin(folder, path));
   return own && `overlaps ${own}, where the job keeps its tokens and its checkout. Name a folder outside it.`;
 }

@@ -7,8 +7,9 @@ import type { Environment } from '../../log.ts';
 import type { Grants } from '../box.ts';
 import type { Forward } from '../gateway/forward.ts';
 import type { Route } from '../gateway/routes.ts';
+import { isWithin } from '../paths.ts';
 import { egressSchema, Forwards } from './egress.ts';
-import { contains, filesystemSchema, pathSchema } from './filesystem.ts';
+import { filesystemSchema, pathSchema } from './filesystem.ts';
 import { Argv, Variables } from './names.ts';
 import { parseToml, refuser, table } from './toml.ts';
 
@@ -74,8 +75,8 @@ export async function readStandaloneBoxConfig(
   ).transform(({ name, box_dir, policy, agent, egress, forward }, context): StandaloneBoxConfig => {
     const refuse = refuser(context);
     const { command, env, filesystem, workspace = realpathSync(cwd) } = agent;
-    if (contains(workspace, box_dir)) refuse(`lies in the workspace, ${workspace}. Move it outside.`, 'box_dir');
-    const held = [realFile, workspace, policy ?? realFile].find((path) => contains(box_dir, path));
+    if (isWithin(workspace, box_dir)) refuse(`lies in the workspace, ${workspace}. Move it outside.`, 'box_dir');
+    const held = [realFile, workspace, policy ?? realFile].find((path) => isWithin(box_dir, path));
     if (held) refuse(`holds ${held}. Give the box a folder of its own.`, 'box_dir');
     return {
       file: realFile,
