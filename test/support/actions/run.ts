@@ -2,16 +2,15 @@ import { randomUUID } from 'node:crypto';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
-import { BUILT, ROOT } from '../machine.ts';
+import { BUILT } from '../machine.ts';
 import { Artifacts } from './artifacts.ts';
 import { interpolate } from './expressions.ts';
 import { jwt, OIDC_PATH } from './oidc.ts';
 import { spawnStep } from './step.ts';
-
-export const SHIPPED_WORKFLOW = join(ROOT, 'workflows/strands-command.yml');
+import { shippedWorkflow } from './workflow.ts';
 
 function shippedPermissions(action) {
-  const { jobs } = parse(readFileSync(SHIPPED_WORKFLOW, 'utf8'));
+  const { jobs } = parse(shippedWorkflow());
   return Object.values(jobs).find(({ steps }) => steps.some(({ uses }) => uses?.includes(`/${action}@`))).permissions;
 }
 

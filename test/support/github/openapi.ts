@@ -61,8 +61,9 @@ function complete(reference, given) {
   const schema = resolve(reference);
   const types = [schema.type].flat();
   if (given === null || (given === undefined && types.includes('null'))) return null;
-  const branch = (schema.anyOf ?? schema.oneOf)?.map(resolve).find((option) => suits(option, given));
-  if (branch) return complete(branch, given);
+  const known = ({ properties = {} }) => Object.keys(properties).filter((key) => given?.[key] !== undefined).length;
+  const options = schema.anyOf?.map(resolve).filter((option) => suits(option, given));
+  if (options?.length) return complete(options.sort((a, b) => known(b) - known(a))[0], given);
   if (schema.allOf) return Object.assign({}, ...schema.allOf.map((part) => complete(part, given)));
   if (schema.items) return (given ?? []).map((entry) => complete(schema.items, entry));
   if (!schema.properties) return given ?? placeholder(schema, types[0]);

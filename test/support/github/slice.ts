@@ -28,6 +28,11 @@ function mapValues(object, change) {
 
 function sliceOpenApi({ paths, components }) {
   const schemas = {};
+  // GitHub sends null for the head's repository and owner once a fork is deleted. The description does not say so.
+  for (const name of ['pull-request', 'pull-request-simple']) {
+    const { properties } = components.schemas[name].properties.head;
+    for (const key of ['repo', 'user']) properties[key] = { anyOf: [properties[key]], nullable: true };
+  }
   const follow = (node) =>
     node.$ref
       ? node.$ref

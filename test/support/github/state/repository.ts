@@ -120,7 +120,9 @@ export class Repository {
     return fork;
   }
 
+  /** GitHub closes the pull requests of a fork that is deleted. */
   remove() {
+    for (const pull of this.parent?.pulls ?? []) if (pull.from === this) pull.close(this.owner);
     this.removed = true;
     this.github.repositories.delete(this.name.toLowerCase());
   }
