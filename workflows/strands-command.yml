@@ -24,7 +24,8 @@ concurrency:
     strands-${{ github.event.issue.number || github.event.pull_request.number || inputs.issue_id }}-${{
     !github.event.comment && '(team)' ||
     startsWith(github.event.comment.body, '/strands') &&
-    (github.event.comment.body < '/strands!' || github.event.comment.body > '/strands~') &&
+    (github.event.comment.body < '/strands!' || github.event.comment.body > '/strands~~' ||
+    startsWith(github.event.comment.body, '/strands: ') || startsWith(github.event.comment.body, '/strands, ')) &&
     (contains('OWNER MEMBER COLLABORATOR', github.event.comment.author_association) && '(team)' || github.actor) ||
     github.run_id }}
 
@@ -35,7 +36,8 @@ jobs:
     if: >-
       !github.event.comment ||
       startsWith(github.event.comment.body, '/strands') &&
-      (github.event.comment.body < '/strands!' || github.event.comment.body > '/strands~') &&
+      (github.event.comment.body < '/strands!' || github.event.comment.body > '/strands~~' ||
+      startsWith(github.event.comment.body, '/strands: ') || startsWith(github.event.comment.body, '/strands, ')) &&
       (github.event.comment.user.type != 'Bot' || contains(vars.STRANDS_ALLOWED_BOTS, github.event.comment.user.login))
     runs-on: ubuntu-latest
     timeout-minutes: 5
@@ -54,7 +56,7 @@ jobs:
           username: ${{ github.event.comment.user.login }}
           allowed-roles: write,maintain,admin
           allowed-bots: ${{ vars.STRANDS_ALLOWED_BOTS }}
-          issue-id: ${{ inputs.issue_id }}
+          issue-id: ${{ github.event.issue.number || github.event.pull_request.number || inputs.issue_id }}
 
   parse:
     name: Parse
