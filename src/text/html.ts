@@ -14,12 +14,10 @@ const SPACE = '[ \\t\\r\\n]';
 const ATTRIBUTE = `${SPACE}+([a-z_:][\\w.:-]*)(?:${SPACE}*=${SPACE}*(?:"([^"]*)"|'([^']*)'|([^\\s"'=<>\`]+)))?`;
 const TAG = new RegExp(`</?[a-z][a-z\\d-]*(?:${ATTRIBUTE})*${SPACE}*/?>`, 'iy');
 
-/** The raw HTML of a Markdown text, cut where a browser would cut it. */
-export function markupIn(markdown: string, tokens: readonly Token[]): Markup[] {
+/** The HTML within these tokens, cut where a browser would cut it. */
+export function markupIn(markdown: string, tokens: readonly Token[], within: readonly Token[]): Markup[] {
   const unquoted = blank(markdown, ofType(tokens, 'blockQuotePrefix'), ' ');
-  return ofType(tokens, 'htmlFlow', 'htmlText', 'unparsed').flatMap((token) => [
-    ...scan(unquoted.slice(token.start, token.end), token),
-  ]);
+  return within.flatMap((token) => [...scan(unquoted.slice(token.start, token.end), token)]);
 }
 
 function* scan(html: string, token: Token): Generator<Markup> {

@@ -1,6 +1,7 @@
 import type { Audience } from './audience.ts';
 import { attributesOf, type Markup, resolveEscapes } from './html.ts';
 import { ofType, type Token } from './markdown.ts';
+import { ZERO_WIDTH_SPACE } from './quote.ts';
 import type { Edit } from './splice.ts';
 
 /** An image is fetched as soon as anybody opens the page, so its address can carry data out with no click. */
@@ -9,6 +10,10 @@ import type { Edit } from './splice.ts';
 const CONTENT_HOST = /^(?:raw|avatars|user-images|private-user-images)\.githubusercontent\.com$/;
 const CONTENT_PATH = /^\/(?:user-attachments|[^/]+\/[^/]+\/(?:blob|raw|assets|actions|issues))\//;
 const HARMLESS_ATTRIBUTES = ['alt', 'title', 'width', 'height', 'align'];
+
+/** Each `![`, with what follows it if that is plain enough for every parser to read it alike. */
+const OPENING =
+  /!(?=\[(?:[^[\]`<|\\\r\n\ufffc]*\](?:\(([^\s()`<>|\ufffc]+)(?: "[^"`<|\\\r\n\ufffc]*")?\)|(?![([])()))?)/g;
 
 function isOnGitHub(written: string, { serverUrl, repository }: Audience): boolean {
   const address = resolveEscapes(written).text;
@@ -20,15 +25,14 @@ function isOnGitHub(written: string, { serverUrl, repository }: Audience): boole
 }
 
 /** Turns each Markdown image into a link, unless it gives an address on GitHub in place. */
-export function unlinkImages(markdown: string, tokens: readonly Token[], audience: Audience): Edit[] {
-  const allowed = new Set(
-    ofType(tokens, 'resourceDestinationString')
-      .filter(({ start, end }) => isOnGitHub(markdown.slice(start, end), audience))
-      .map(({ parent }) => parent?.parent?.parent?.parent),
-  );
-  return ofType(tokens, 'image')
-    .filter((image) => !allowed.has(image))
-    .map(({ start }) => ({ start, end: start + 1, text: markdown[start - 1] === '!' ? ' ' : '' }));
+export function imagesToLinks(prose: string, tokens: readonly Token[], audience: Audience): Edit[] {
+  const images = new Set(ofType(tokens, 'image').map(({ start }) => start));
+  const hasDefinitions = prose.includes(']:');
+  return [...prose.matchAll(OPENING)].flatMap(({ 1: address, 2: nothingFollows, index }) => {
+    if (address ? isOnGitHub(address, audience) : nothingFollows !== undefined && !hasDefinitions) return [];
+    const dropsMark = images.has(index) && prose[index - 1] !== '!';
+    return { start: index, end: index + 1, text: dropsMark ? '' : `!${ZERO_WIDTH_SPACE}` };
+  });
 }
 
 export function isGitHubImage(tag: Markup, audience: Audience): boolean {

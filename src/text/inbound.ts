@@ -1,14 +1,16 @@
+import { findCode } from './code.ts';
 import { attributesOf, type Markup, markupIn, resolveEscapes } from './html.ts';
 import { invisibleIn } from './invisible.ts';
-import { codeIn, ofType, type Token, tokenise } from './markdown.ts';
+import { ofType, type Token, tokenise } from './markdown.ts';
 import { blank, type Span, splice } from './splice.ts';
 
 /** Without one of these, Markdown hides nothing, and most comments need no parsing. */
-const MAY_HIDE = /[<[|&]|(?:```|~~~)[ \t]*[^\s`~]+[ \t]+\S/;
+const MAY_HIDE = /[<[|&]|(?:```|~~~)(?![`~]|[a-z]{0,20}\r?\n|$)/;
 
 /** Tag characters and variation selectors map to bytes, so a run of them can hold a whole message. */
 const CARRIES_TEXT = /[\u{e0000}-\u{e0fff}]|\p{Variation_Selector}/u;
 
+const FENCE_LANGUAGE = /^[\w+#.,:/{}=-]{1,40}$/;
 /** What documentation tools put after a fence's language: `title="a.ts"`, `{1,3}`. */
 const FENCE_SETTINGS = /^(?:(?:\w+=\S+|\{[\d,-]+\})(?:\s+|$))+$/;
 
@@ -18,7 +20,9 @@ export function sanitiseInbound(markdown: string): string {
   if (invisible.length === 0 && !MAY_HIDE.test(markdown)) return markdown;
   const tokens = tokenise(markdown);
   const textOf = ({ start, end }: Span) => markdown.slice(start, end);
-  const prose = resolveEscapes(blank(markdown, codeIn(tokens)));
+  const { code, doubtful } = findCode(markdown, tokens);
+  const prose = resolveEscapes(blank(markdown, code));
+  const html = [...ofType(tokens, 'htmlFlow', 'htmlText', 'unparsed'), ...doubtful];
 
   const hidden: Span[] = [
     ...invisibleIn(prose.text).map(({ start, end }) => ({
@@ -27,9 +31,12 @@ export function sanitiseInbound(markdown: string): string {
     })),
     // Code keeps its other invisible characters: one of them may be the very bug that is reported.
     ...invisible.filter((run) => CARRIES_TEXT.test(textOf(run))),
-    ...hiddenMarkup(markdown, markupIn(markdown, tokens)),
+    ...hiddenMarkup(markdown, markupIn(markdown, tokens, html)),
     ...ofType(tokens, 'resourceTitle', 'definitionTitle'),
-    ...ofType(tokens, 'labelText').filter(({ parent }) => isInlineImage(parent?.parent, markdown)),
+    ...ofType(tokens, 'labelText').filter(
+      ({ parent }) => parent?.parent?.type === 'image' && isInline(parent.parent, textOf),
+    ),
+    ...ofType(tokens, 'codeFencedFenceInfo').filter((info) => !FENCE_LANGUAGE.test(textOf(info))),
     ...ofType(tokens, 'codeFencedFenceMeta').filter((meta) => !FENCE_SETTINGS.test(textOf(meta))),
     ...unusedDefinitions(tokens, textOf),
     ...surplusCells(tokens),
@@ -40,22 +47,24 @@ export function sanitiseInbound(markdown: string): string {
   );
 }
 
-function isInlineImage(token: Token | undefined, markdown: string): boolean {
-  return token?.type === 'image' && markdown[token.end - 1] === ')';
+function isInline(linkOrImage: Span, textOf: (span: Span) => string): boolean {
+  return textOf({ start: linkOrImage.end - 1, end: linkOrImage.end }) === ')';
 }
+
+/** Markup that is not well formed, as far as a browser takes it. The group is a quote that is left open. */
+const BROKEN = /^<[!?][^>]*>?|^<(?:=\s*"[^"]*"|=\s*'[^']*'|(=\s*["'])[\s\S]*|[^>])*>?/;
 
 function* hiddenMarkup(markdown: string, found: readonly Markup[]): Generator<Span> {
   let hiddenTo = 0;
-  for (const markup of found) {
-    const { kind, start, text, token } = markup;
+  for (const markup of found.toSorted((a, b) => a.start - b.start)) {
+    const { kind, start, token } = markup;
     if (start < hiddenTo) continue;
     if (kind === 'comment') yield markup;
     else if (kind === 'tag') yield* attributesOf(markup).filter(({ name }) => !['href', 'src', 'open'].includes(name));
-    else if (token.type !== 'unparsed') {
-      // A browser shows nothing of a declaration or a broken tag up to its `>`, nor anything after an open comment.
-      const rest = markdown.slice(start + text.length, token.end);
-      const close = markdown.startsWith('<!--', start) ? -1 : rest.indexOf('>');
-      hiddenTo = close < 0 ? token.end : start + text.length + close + 1;
+    else if (token.type.startsWith('html')) {
+      const [broken = '', openQuote] = BROKEN.exec(markdown.slice(start, token.end)) ?? [];
+      // An open comment or quote hides the blocks that follow it too.
+      hiddenTo = openQuote || broken.startsWith('<!--') ? markdown.length : start + broken.length;
       yield { start, end: hiddenTo };
     }
   }
@@ -65,7 +74,10 @@ function* hiddenMarkup(markdown: string, found: readonly Markup[]): Generator<Sp
 function unusedDefinitions(tokens: readonly Token[], textOf: (span: Span) => string): Token[] {
   const labelOf = (token: Token) =>
     `${token.type.startsWith('gfmFootnote') ? '^' : ''}${textOf(token).trim().replace(/\s+/g, ' ').toLowerCase()}`;
-  const used = new Set(ofType(tokens, 'labelText', 'referenceString', 'gfmFootnoteCallString').map(labelOf));
+  const shortcuts = ofType(tokens, 'labelText').filter(
+    ({ parent }) => parent?.parent && !isInline(parent.parent, textOf),
+  );
+  const used = new Set([...shortcuts, ...ofType(tokens, 'referenceString', 'gfmFootnoteCallString')].map(labelOf));
   return ofType(tokens, 'definitionLabelString', 'gfmFootnoteDefinitionLabelString')
     .filter((label) => !used.delete(labelOf(label)))
     .flatMap(({ parent }) => parent?.parent ?? []);

@@ -42,10 +42,6 @@ export function ofType(tokens: readonly Token[], ...types: string[]): Token[] {
   return tokens.filter(({ type }) => types.includes(type));
 }
 
-export function codeIn(tokens: readonly Token[]): Token[] {
-  return ofType(tokens, 'codeFenced', 'codeIndented', 'codeText');
-}
-
 function tokeniseInPieces(markdown: string, labels: Labels): Token[] {
   const pieces: Token[][] = [];
   for (let start = markdown.startsWith('\ufeff') ? 1 : 0; ; ) {

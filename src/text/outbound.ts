@@ -1,17 +1,21 @@
 import type { Audience } from './audience.ts';
+import { findCode } from './code.ts';
 import { type Markup, markupIn } from './html.ts';
-import { isGitHubImage, unlinkImages } from './images.ts';
-import { codeIn, ofType, type Token, tokenise } from './markdown.ts';
+import { imagesToLinks, isGitHubImage } from './images.ts';
+import { ofType, type Token, tokenise } from './markdown.ts';
 import { codeBlock, ZERO_WIDTH_SPACE } from './quote.ts';
 import { closingsIn, mentionsIn } from './references.ts';
-import { blank, type Edit, type Span, splice } from './splice.ts';
+import { blank, type Edit, type Span, spanOf, splice } from './splice.ts';
 
 /** An edit can change how the rest is parsed, so the result is checked again. Honest text settles in one round. */
 const MAX_ROUNDS = 4;
 
-/** Tags that load media, or inside which a browser ignores the tags that mark code; and our own markers. */
+/** Tags that load media, or inside which the tags that mark code are ignored; and our own markers. */
 const UNSAFE_MARKUP =
-  /^<(?:(?:img|image|source|video|audio|svg|math|select|noscript|template|frameset)(?![\w-])|!--\s*strands)/i;
+  /<(?:(?:img|image|source|video|audio|svg|math|select|search|textarea|noscript|template|frameset)(?![^\s/>])|!--\s*strands)/gi;
+
+/** Up to a tag that cannot interrupt a paragraph, as the common block-level ones can. */
+const LINE_AFTER_TEXT = /(?<=[^\r\n])(?:\r\n?|\n)[ \t>]*(?=<(?!!|\/?(?:details|summary|div|p|table)[\s>]))/gi;
 
 /**
  * Makes Markdown safe to publish: it pages nobody outside the conversation, closes no other issue, loads no outside
@@ -47,19 +51,35 @@ function unsafeParts(markdown: string, audience: Audience): Edit[] {
   const open = tokens.find(({ start, end }) => start < markdown.length && end === source.length);
   if (open) return [close(open, tokens, markdown)];
 
-  const markup = markupIn(source, tokens);
-  const prose = blank(markdown, codeIn(tokens).slice(0, -1));
+  const { code } = findCode(source, tokens);
+  const prose = blank(source, code).slice(0, markdown.length);
+  const markup = markupIn(source, tokens, ofType(tokens, 'htmlFlow', 'htmlText'));
+  const images = markup.filter((tag) => isGitHubImage(tag, audience));
   const links = markup.filter(({ text }) => /^<a href="[^\s"<>]*">$/i.test(text));
   const addresses = ofType(tokens, 'autolink', 'literalAutolinkHttp', 'resourceDestination', 'definitionDestination');
-  const images = markup.filter((tag) => isGitHubImage(tag, audience));
-  const unsafe = markup.filter(({ kind, text }) => kind === 'other' || UNSAFE_MARKUP.test(text));
-  const mentions = blank(prose, [...addresses, ...links, ...images]);
+  const allowed = new Set(images.map(({ start }) => start));
+  const unsafe = [...prose.matchAll(UNSAFE_MARKUP)].map((match) => spanOf(match));
   return [
-    ...disarm({ mentions, closings: prose }, ZERO_WIDTH_SPACE, audience),
-    ...unlinkImages(markdown, tokens, audience),
-    ...[...new Set(unsafe).difference(new Set(images))].map(showAsText),
+    ...disarm({ mentions: blank(prose, [...addresses, ...links]), closings: prose }, ZERO_WIDTH_SPACE, audience),
+    ...imagesToLinks(prose, tokens, audience),
+    ...unsafe.filter(({ start }) => !allowed.has(start)).map(showAsText),
+    ...markup.filter(({ kind }) => kind === 'other').map(showAsText),
+    ...settleAmbiguities(prose, tokens),
     ...closeDetails(markdown, markup),
   ];
+}
+
+/** Rewrites what GitHub's renderer and micromark read differently, so that a fence is never HTML to one of them. */
+function settleAmbiguities(prose: string, tokens: readonly Token[]): Edit[] {
+  const feeds = [...prose.matchAll(/[\f\v]/g)].map((match) => ({ ...spanOf(match), text: ' ' }));
+  // A tag alone on the line after a list item or a quote is inside it to micromark, and outside it to GitHub.
+  const nested = ofType(tokens, 'htmlFlow').filter(({ parent }) => parent);
+  const nestedStarts = new Set(nested.map(({ start }) => prose.indexOf('<', start)));
+  const loneTags = [...prose.matchAll(LINE_AFTER_TEXT)]
+    .map((match) => spanOf(match).end)
+    .filter((at) => nestedStarts.has(at))
+    .map((at) => ({ start: at, end: at, text: ZERO_WIDTH_SPACE }));
+  return [...feeds, ...loneTags];
 }
 
 function disarm(within: { mentions: string; closings: string }, separator: string, audience: Audience): Edit[] {

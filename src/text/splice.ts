@@ -19,8 +19,10 @@ export function splice(source: string, edits: readonly Edit[]): string {
   return result + source.slice(offset);
 }
 
+export const FILLER = '\ufffc';
+
 /** The same text at the same offsets, with these spans overwritten so that a search finds nothing in them. */
-export function blank(source: string, spans: readonly Span[], filler = '\ufffc'): string {
+export function blank(source: string, spans: readonly Span[], filler = FILLER): string {
   return splice(
     source,
     spans.map(({ start, end }) => ({ start, end, text: filler.repeat(end - start) })),

@@ -1,4 +1,5 @@
-import { codeIn, tokenise } from '../text/markdown.ts';
+import { findCode } from '../text/code.ts';
+import { tokenise } from '../text/markdown.ts';
 import { blank, spanOf, splice } from '../text/splice.ts';
 
 /** A write that creates an item has the id `new-N`, and `#new-N` stands for that item until it has a number. */
@@ -19,7 +20,7 @@ export function fillPlain(text: string, fill: (placeholder: string) => string): 
 
 export function fillMarkdown(markdown: string, fill: (placeholder: string) => string): string {
   if (markdown.search(PLACEHOLDER) < 0) return markdown;
-  const found = [...blank(markdown, codeIn(tokenise(markdown))).matchAll(PLACEHOLDER)];
+  const found = [...blank(markdown, findCode(markdown, tokenise(markdown)).code).matchAll(PLACEHOLDER)];
   return splice(
     markdown,
     found.map((match) => ({ ...spanOf(match), text: fill(match[0]) })),
