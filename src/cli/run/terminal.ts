@@ -1,4 +1,4 @@
-import { stripVTControlCharacters, styleText } from 'node:util';
+import { styleText } from 'node:util';
 import type { Progress } from '../../agent/agent.ts';
 import type { Log } from '../../log.ts';
 import { type Line, progressLines } from '../../run/progress.ts';
@@ -15,10 +15,13 @@ const STYLES: Record<Line['kind'], Style> = {
   usage: 'dim',
 };
 
+/** Node's stripVTControlCharacters would also swallow the text between an escape and a bell. */
+const CONTROLS = /[^\P{Cc}\n\t](\[[\d;?]*[A-Za-z])?|\p{Bidi_Control}/gu;
+
 /** Prints anybody's text so that it cannot steer the terminal. Colour is used only where the stream shows it. */
 export function printer(stream: NodeJS.WriteStream, secrets: Secrets) {
   return (text: string, style: Style = []) => {
-    const inert = stripVTControlCharacters(secrets.redact(text)).replace(/[^\P{Cc}\n\t]|\p{Bidi_Control}/gu, '');
+    const inert = secrets.redact(text).replace(CONTROLS, '');
     stream.write(`${styleText(style, inert, { stream })}\n`);
   };
 }
