@@ -84,7 +84,10 @@ export async function runProgram({ config, args, host, stdio, onStart, log }: Op
   stdio.stdin.pipe(program.stdin).on('error', () => {});
   stack.defer(() => void stdio.stdin.destroy());
   const outputs = (['stdout', 'stderr'] as const).map((stream) => {
-    stdio[stream].on('error', () => program[stream].destroy());
+    stdio[stream].on('error', () => {
+      program[stream].destroy();
+      program.kill('SIGPIPE');
+    });
     program[stream].pipe(stdio[stream], { end: false });
     return finished(program[stream]).catch(() => {});
   });

@@ -1,6 +1,7 @@
 import { Readable } from 'node:stream';
+import type { Secrets } from '../../text/secrets.ts';
 import type { Admit } from './admission.ts';
-import { injectRoute } from './credentials.ts';
+import { formsOfRoute, injectRoute } from './credentials.ts';
 import { parseAuthority } from './destination.ts';
 import { unreachable } from './proxy.ts';
 import { Refusal } from './refusal.ts';
@@ -17,8 +18,9 @@ export interface FetchOptions {
 /** A refusal throws its denial text. */
 export type Fetch = (url: string | URL, init?: RequestInit, options?: FetchOptions) => Promise<Response>;
 
-export function fetcher(admit: Admit, relay: Relay): Fetch {
+export function fetcher(admit: Admit, relay: Relay, secrets: Secrets): Fetch {
   return async (address, init, { declared, route } = {}) => {
+    for (const form of route ? formsOfRoute(route) : []) secrets.add(form);
     const request = new Request(address, init);
     const url = new URL(request.url);
     const secure = url.protocol === 'https:';

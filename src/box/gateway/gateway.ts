@@ -135,7 +135,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
       prepare: async () => void (await trust()),
       onRefusal: (listener) => void listeners.push(listener),
     },
-    fetch: fetcher(admit, relay),
+    fetch: fetcher(admit, relay, options.secrets),
     standIns,
     async close() {
       for (const socket of sockets) socket.destroy();
