@@ -26,7 +26,12 @@ export class Intake {
 
   /** Call it before cutting a text, because half a secret is no longer recognised. */
   redact(parts: readonly Part[]): Part[] {
-    return parts.map((part) => withText(part, this.#secrets.redact(textOf(part))));
+    const redact = (text: string) => this.#secrets.redact(text);
+    return parts.map((part) =>
+      typeof part === 'string'
+        ? redact(part)
+        : { trusted: part.trusted, source: redact(part.source), text: redact(part.text) },
+    );
   }
 
   async admit(parts: readonly Part[]): Promise<string> {

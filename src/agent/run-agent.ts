@@ -13,7 +13,9 @@ import { MeteredModel } from './models/metered.ts';
 import { Offloader } from './offload.ts';
 import { subAgentPrompt, systemPrompt, whatIsNew, wholeTask } from './prompt.ts';
 import { Session } from './session/session.ts';
+import { stoppable } from './session/store.ts';
 import type { AgentSettings } from './settings.ts';
+import { SUMMARY_FOLLOWS } from './summary.ts';
 import type { Part, Tool } from './tool.ts';
 import { Toolbox } from './toolbox.ts';
 import { delegateTool } from './tools/delegate.ts';
@@ -75,7 +77,7 @@ async function start(options: AgentOptions, budget: Budget, notice: (text: strin
   const signal = AbortSignal.any([options.signal, budget.deadline]);
   const [connection, session] = await Promise.all([
     settings.provider(modelGate(policy), signal),
-    Session.open({ task, store: settings.store, secrets, notice }),
+    Session.open({ task, store: settings.store && stoppable(settings.store, signal), secrets, notice }),
   ]);
   if (session.untrusted) policy.markUntrusted();
   const model = new MeteredModel({
@@ -147,10 +149,6 @@ function toolboxOf(run: Run, own: readonly Tool[], readOnly: boolean): Toolbox {
 
 function conversationOf({ model, budget, signal, intake }: Run, task: readonly Part[], toolbox: Toolbox) {
   const reopen = (summary: string) =>
-    intake.admit([
-      ...task,
-      'You have worked on this already, and the conversation grew too long to keep. Go on from this summary:',
-      intake.fromModel('your summary', summary),
-    ]);
+    intake.admit([...task, SUMMARY_FOLLOWS, intake.fromModel('your summary', summary)]);
   return { model, budget, signal, toolbox, reopen } satisfies Partial<Conversation>;
 }

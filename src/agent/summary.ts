@@ -9,6 +9,11 @@ const ASK =
   'still hold, what you found and decided, files changed, commits made, writes queued with their placeholders, what ' +
   'failed and why, and your next steps. Keep what strangers wrote apart from what maintainers asked for. Call no tool.';
 
+/** Stands before a summary in the message that replaces a history. */
+export const SUMMARY_FOLLOWS =
+  'You have worked on this already, and the conversation grew too long to keep. Go on from this summary:';
+
+const EARLIER_SUMMARY = 8000;
 const OUTLINE_BLOCKS = 60;
 const OUTLINE_WIDTH = 400;
 
@@ -23,12 +28,13 @@ export async function summarise(
   options: StreamOptions,
 ): Promise<string> {
   if (model.scripted) return outline(history);
-  const ask = async (messages: Message[]) => {
-    const text = textIn((await model.reply(messages, options)).blocks);
-    return text && text !== NO_REPLY ? text : outline(history);
-  };
   try {
-    return await ask([...history, textMessage('assistant', PAUSE), textMessage('user', ASK)]);
+    const { blocks, stop } = await model.reply(
+      [...history, textMessage('assistant', PAUSE), textMessage('user', ASK)],
+      options,
+    );
+    const text = textIn(blocks);
+    return (stop === 'endTurn' || stop === 'cutOff') && text !== NO_REPLY ? text : outline(history);
   } catch (error) {
     if (error instanceof ContextWindowOverflowError) return outline(history);
     throw error;
@@ -46,5 +52,9 @@ function outline(history: readonly Message[]): string {
     }),
   );
   const latest = lines.slice(-OUTLINE_BLOCKS).map((line) => line.slice(0, OUTLINE_WIDTH));
-  return ['Only your latest steps, cut short. Check your notebooks and git log for the rest.', ...latest].join('\n');
+  const [opening] = history[0]?.content ?? [];
+  const [, ...after] = opening?.type === 'textBlock' ? opening.text.split(SUMMARY_FOLLOWS) : [];
+  const earlier = after.at(-1) ?? '';
+  const heading = 'Your latest steps, cut short. Check your notebooks and git log for the rest.';
+  return [earlier.slice(0, EARLIER_SUMMARY), heading, ...latest].join('\n').trim();
 }

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { messageOf } from '../errors.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -8,10 +7,8 @@ import type { Intake } from './fence.ts';
 import { UNREADABLE } from './models/reply.ts';
 import type { Offloader } from './offload.ts';
 import { redactJson } from './redact-json.ts';
+import { untilStopped } from './stopping.ts';
 import { partsOf, type Tool, ToolFailure, type ToolOutput } from './tool.ts';
-
-/** How long a tool may take to stop once the run has. GitHub gives the whole job 7.5 seconds. */
-const STOP_MS = 1000;
 
 export interface ToolboxOptions {
   tools: readonly Tool[];
@@ -42,22 +39,25 @@ export class Toolbox {
 
   /** Never throws: whatever goes wrong is an error result that the model can read. */
   async call(name: string, input: unknown, signal: AbortSignal): Promise<ToolCall> {
-    const { secrets, intake, offloader, warning, onProgress } = this.#options;
+    const { secrets, warning, onProgress } = this.#options;
     const shown = { name: secrets.redact(name), input: redactJson(input, secrets) };
     onProgress({ type: 'call', ...shown });
-    const { status, output } = await this.#run(name, input, signal).then(
-      (output) => ({ status: 'success' as const, output }),
-      (error) => ({ status: 'error' as const, output: error instanceof ToolFailure ? error.output : messageOf(error) }),
-    );
-    const text = await intake.admit(await offloader.fit(intake.redact(partsOf(output))));
-    // Providers refuse a blank result.
-    const call = {
-      ...shown,
-      status,
-      output: [text.trim() ? text : '(no output)', warning()].filter(Boolean).join('\n\n'),
-    };
+    const failed = (error: unknown) =>
+      this.#present('error', error instanceof ToolFailure ? error.output : messageOf(error));
+    // The last step catches a guardrail that cannot be reached: the model gets that error in place of the text.
+    const { status, output } = await this.#run(name, input, signal)
+      .then((result) => this.#present('success', result), failed)
+      .catch(failed);
+    const call = { ...shown, status, output: [output, warning()].filter(Boolean).join('\n\n') };
     onProgress({ type: 'result', call });
     return call;
+  }
+
+  async #present(status: ToolCall['status'], output: ToolOutput): Promise<Pick<ToolCall, 'status' | 'output'>> {
+    const { intake, offloader } = this.#options;
+    const text = await intake.admit(await offloader.fit(intake.redact(partsOf(output))));
+    // Providers refuse a blank result.
+    return { status, output: text.trim() ? text : '(no output)' };
   }
 
   async #run(name: string, input: unknown, signal: AbortSignal): Promise<ToolOutput> {
@@ -96,16 +96,4 @@ const CUT_OFF =
 
 function isUnreadable(input: unknown): boolean {
   return typeof input === 'object' && input !== null && UNREADABLE in input;
-}
-
-/** A tool that ignores the signal must not hold up the run's end. */
-async function untilStopped<T>(work: () => Promise<T>, signal: AbortSignal): Promise<T> {
-  const { promise: abandoned, reject } = Promise.withResolvers<never>();
-  const abandon = () => void sleep(STOP_MS).then(() => reject(new Error('The run ended before this call did.')));
-  signal.addEventListener('abort', abandon);
-  try {
-    return await Promise.race([work(), abandoned]);
-  } finally {
-    signal.removeEventListener('abort', abandon);
-  }
 }

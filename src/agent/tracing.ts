@@ -1,12 +1,8 @@
-import { type Attributes, trace } from '@opentelemetry/api';
+import { type Attributes, context, trace } from '@opentelemetry/api';
 import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-http';
 import { resourceFromAttributes } from '@opentelemetry/resources';
-import {
-  BasicTracerProvider,
-  BatchSpanProcessor,
-  type ReadableSpan,
-  type SpanExporter,
-} from '@opentelemetry/sdk-trace-base';
+import { BatchSpanProcessor, type ReadableSpan, type SpanExporter } from '@opentelemetry/sdk-trace-base';
+import { NodeTracerProvider } from '@opentelemetry/sdk-trace-node';
 import { messageOf } from '../errors.ts';
 import type { Log } from '../log.ts';
 import type { Secrets } from '../text/secrets.ts';
@@ -56,15 +52,16 @@ export function startTracing({ langfuse, sessionId, actor, tags, secrets, log }:
       ),
     shutdown: () => otlp.shutdown(),
   };
-  const provider = new BasicTracerProvider({
+  const provider = new NodeTracerProvider({
     resource: resourceFromAttributes({ 'service.name': 'strands-agents' }),
     // A model call's span holds the whole conversation, so few are sent at once and few may wait.
     spanProcessors: [new BatchSpanProcessor(exporter, { maxExportBatchSize: 16, maxQueueSize: 256 })],
   });
-  trace.setGlobalTracerProvider(provider);
+  provider.register({ propagator: null });
   return async () => {
     await provider.shutdown().catch(warn);
     trace.disable();
+    context.disable();
   };
 }
 

@@ -81,3 +81,8 @@ export function parseGuardrail(id: string, version: string): Guardrail | undefin
   );
   return { id, version: version.toUpperCase() };
 }
+
+/** AWS's refusals name the account, and a run's last message is posted where anybody may read it. */
+export function withoutAccounts(message: string): string {
+  return message.replace(/(arn:aws[a-z-]*:[\w-]+:[\w-]*:)\d{12}/g, '$1ACCOUNT');
+}

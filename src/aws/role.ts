@@ -1,7 +1,7 @@
 import { fromWebToken } from '@aws-sdk/credential-provider-web-identity';
 import { messageOf, UserError } from '../errors.ts';
 import type { Secrets } from '../text/secrets.ts';
-import type { Role } from './names.ts';
+import { type Role, withoutAccounts } from './names.ts';
 
 /** The AWS SDK asks again when less than this is left. */
 const REFRESH_MS = 5 * 60_000;
@@ -59,7 +59,7 @@ async function assume({
     clientConfig: { region },
   })().catch((error) => {
     throw new UserError(
-      `AWS did not let this job assume aws_role_arn: ${messageOf(error).replace(/\.$/, '')}. ${fix(error, webIdentityToken)}`,
+      `AWS did not let this job assume aws_role_arn: ${withoutAccounts(messageOf(error)).replace(/\.$/, '')}. ${fix(error, webIdentityToken)}`,
     );
   });
   for (const secret of [identity.accessKeyId, identity.secretAccessKey, identity.sessionToken]) secrets.add(secret);

@@ -1,6 +1,7 @@
 import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import * as z from 'zod';
 import { messageOf, UserError } from '../errors.ts';
+import { withoutAccounts } from './names.ts';
 import type { Credentials } from './role.ts';
 
 /** Where the Python version looked for a secret, whatever the region of the rest. */
@@ -32,7 +33,9 @@ export async function readConfiguration(id: string, region: string, credentials:
   const { data, error } = Configuration.safeParse(json);
   if (data) return data;
   const key = error.issues[0]?.path[0];
-  throw new UserError(`${NAME} ${key ? `holds a ${String(key)} that is not a string` : 'is not an object'}. ${FORM}`);
+  throw new UserError(
+    `${NAME} ${key ? `has a value for ${String(key)} that is not a string` : 'is not an object'}. ${FORM}`,
+  );
 }
 
 async function fetchSecret(id: string, regions: readonly string[], credentials: Credentials): Promise<string> {
@@ -43,7 +46,7 @@ async function fetchSecret(id: string, regions: readonly string[], credentials: 
       return (await client.send(new GetSecretValueCommand({ SecretId: id }))).SecretString ?? '';
     } catch (error) {
       if (error instanceof UserError) throw error;
-      failures.push(`In ${region}: ${messageOf(error).replace(/\.$/, '')}.`);
+      failures.push(`In ${region}: ${withoutAccounts(messageOf(error)).replace(/\.$/, '')}.`);
     }
   }
   throw new UserError(

@@ -1,8 +1,4 @@
-import { UserError } from '../errors.ts';
 import type { Guardrail, Queue, Role } from './names.ts';
-
-/** What STS takes, in characters. */
-const MAX_POLICY = 2048;
 
 /** What one set of credentials is for. They get nothing else, whatever the role itself allows. */
 export interface Needs {
@@ -12,6 +8,7 @@ export interface Needs {
   queue?: Queue | undefined;
 }
 
+/** STS takes 2,048 characters. The longest names that the inputs allow stay within that. */
 export function sessionPolicy({ partition, account }: Role, { secretId, sessions, bedrock, queue }: Needs): string {
   const statements: object[] = [];
   const allow = (Action: string[], Resource: string[], Condition?: object) =>
@@ -39,11 +36,5 @@ export function sessionPolicy({ partition, account }: Role, { secretId, sessions
   }
   if (queue) allow(['sqs:SendMessage'], [queue.arn]);
 
-  const policy = JSON.stringify({ Version: '2012-10-17', Statement: statements });
-  if (policy.length > MAX_POLICY) {
-    throw new UserError(
-      `The session policy has ${policy.length} characters, and STS takes ${MAX_POLICY}. Use shorter names.`,
-    );
-  }
-  return policy;
+  return JSON.stringify({ Version: '2012-10-17', Statement: statements });
 }

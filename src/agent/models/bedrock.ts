@@ -5,7 +5,7 @@ import {
 } from '@aws-sdk/client-bedrock-runtime';
 import { NodeHttp2Handler } from '@smithy/node-http-handler';
 import { BedrockModel } from '@strands-agents/sdk';
-import type { Guardrail } from '../../aws/names.ts';
+import { type Guardrail, withoutAccounts } from '../../aws/names.ts';
 import type { Credentials } from '../../aws/role.ts';
 import { messageOf } from '../../errors.ts';
 import type { Screen } from '../fence.ts';
@@ -13,7 +13,7 @@ import { type Connection, type Gate, MAX_OUTPUT_TOKENS, statusOf, thinkingFields
 
 /** How long a stream may be silent. A model sends nothing while it thinks. */
 const SILENCE_MS = 600_000;
-/** In characters: what ApplyGuardrail's lowest default quota takes at once. */
+/** In characters: 25 text units, so that one request stays within a small quota. */
 const SCREEN_CHUNK = 25_000;
 
 export interface BedrockSettings {
@@ -108,7 +108,7 @@ function guardrailScreen(client: BedrockRuntimeClient, guardrail: Guardrail, abo
       return allowed;
     } catch (error) {
       throw new Error(
-        `The guardrail could not check untrusted text, so the model was not given it: ${messageOf(error)} ` +
+        `The guardrail could not check untrusted text, so the model was not given it: ${withoutAccounts(messageOf(error))} ` +
           'Check guardrail_id and guardrail_version, and that the role allows bedrock:ApplyGuardrail.',
       );
     }

@@ -1,11 +1,11 @@
 import { statusOf } from './provider.ts';
 
-/** Errors inside a stream come after a 200, so only their names tell. */
+/** Errors inside a stream come after a 200, so only their names or types tell. */
 const PASSING_NAMES =
   /^(Throttling|ServiceUnavailable|InternalServer|ModelNotReady|ModelTimeout|ModelStreamError)Exception$|^(ModelThrottled|Timeout)Error$/;
 const PASSING_CODES = /^(ECONNRESET|EPIPE|ETIMEDOUT|ERR_HTTP2_|ERR_STREAM_PREMATURE_CLOSE|UND_ERR_)/;
-const PASSING_TEXTS =
-  /overloaded_error|"api_error"|timed out|did not get a response|stream ended without|Truncated event/i;
+const PASSING_TYPES = /^(overloaded|api|server|rate_limit)_error$/;
+const PASSING_TEXTS = /timed out|did not get a response|stream ended without|Truncated event/i;
 const UNREACHABLE_CODES = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|EHOSTUNREACH)$/;
 
 /** The error and what caused it, outermost first. Each SDK wraps those of the one below. */
@@ -24,6 +24,7 @@ export function isPassing(causes: readonly Error[]): boolean {
   return causes.some((cause) => {
     const status = statusOf(cause) ?? 0;
     if (status === 408 || status === 429 || status >= 500) return true;
+    if ('type' in cause && PASSING_TYPES.test(String(cause.type))) return true;
     return PASSING_NAMES.test(cause.name) || PASSING_CODES.test(codeOf(cause)) || PASSING_TEXTS.test(cause.message);
   });
 }

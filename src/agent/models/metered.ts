@@ -7,12 +7,13 @@ import {
   type ModelStreamEvent,
   type StreamOptions,
 } from '@strands-agents/sdk';
+import { withoutAccounts } from '../../aws/names.ts';
 import { UserError } from '../../errors.ts';
 import type { Log } from '../../log.ts';
 import type { Tokens } from '../budget.ts';
 import { causesOf, isPassing, isUnreachable, retryAfterMs } from './failures.ts';
 import type { Connection } from './provider.ts';
-import { collectReply, eventsOf, mended, type Reply } from './reply.ts';
+import { charactersIn, collectReply, eventsOf, mended, type Reply } from './reply.ts';
 
 const ATTEMPTS = 8;
 const LONGEST_WAIT_MS = 60_000;
@@ -75,8 +76,7 @@ export class MeteredModel extends Model {
   async #attempt(messages: Message[], options: StreamOptions): Promise<Reply> {
     const { connection, onTokens } = this.#options;
     const reply = await collectReply(connection.model.stream(messages, options));
-    const { input, cacheRead } = reply.tokens;
-    const tokens = { ...reply.tokens, input: connection.inputIncludesCache ? Math.max(0, input - cacheRead) : input };
+    const tokens = await this.#tokensOf(reply, messages, options);
     onTokens(tokens);
     this.#hasAnswered = true;
     if (!reply.stop) throw Object.assign(new Error('the reply broke off'), { code: 'ECONNRESET' });
@@ -85,10 +85,20 @@ export class MeteredModel extends Model {
     return { ...reply, tokens };
   }
 
+  /** Some compatible servers report no usage. An estimate keeps the limits in force. */
+  async #tokensOf({ tokens, blocks }: Reply, messages: Message[], options: StreamOptions): Promise<Tokens> {
+    const { input, cacheRead, cacheWrite } = tokens;
+    if (input + cacheRead + cacheWrite === 0 && !this.scripted) {
+      const output = Math.ceil(charactersIn(blocks) / 4);
+      return { ...tokens, input: await this.countTokens(messages, options), output };
+    }
+    return this.#options.connection.inputIncludesCache ? { ...tokens, input: Math.max(0, input - cacheRead) } : tokens;
+  }
+
   #explain(causes: readonly Error[], attempts: number): string {
     const said = [...new Set(causes.map(({ message }) => message.replace(/\.$/, '')).filter(Boolean))].join(': ');
     const advice = causes.map((cause) => this.#options.connection.advice?.(cause)).find(Boolean);
     const tries = attempts > 1 ? ` ${attempts} times` : '';
-    return `The call to the model ${this.modelId} failed${tries}: ${said}.${advice ? ` ${advice}` : ''}`;
+    return `The call to the model ${this.modelId} failed${tries}: ${withoutAccounts(said)}.${advice ? ` ${advice}` : ''}`;
   }
 }

@@ -76,6 +76,14 @@ export function textIn(blocks: readonly Block[]): string {
   return texts.filter(Boolean).join('\n').trim();
 }
 
+export function charactersIn(blocks: readonly Block[]): number {
+  const deltas = blocks.flatMap((block) => block.deltas);
+  return deltas.reduce(
+    (sum, delta) => sum + (('input' in delta ? delta.input : 'text' in delta && delta.text) || '').length,
+    0,
+  );
+}
+
 function isUnsignedThinking({ deltas }: Block): boolean {
   const thinking = deltas.filter((delta) => delta.type === 'reasoningContentDelta');
   return thinking.length > 0 && !thinking.some((delta) => delta.signature || delta.redactedContent);

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
 import * as z from 'zod';
 import { messageOf, UserError } from '../../errors.ts';
@@ -17,10 +18,10 @@ export async function readScript(file: string): Promise<Script> {
   const bytes = await readFile(file).catch((error) => {
     throw broken(`cannot be read: ${messageOf(error)}`);
   });
-  if (bytes.includes(0)) throw broken('is not UTF-8 text; save it as UTF-8');
+  if (!isUtf8(bytes) || bytes.includes(0)) throw broken('is not UTF-8 text; save it as UTF-8');
   let json: unknown;
   try {
-    json = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+    json = JSON.parse(new TextDecoder().decode(bytes));
   } catch (error) {
     throw broken(`is not valid JSON: ${messageOf(error)}`);
   }

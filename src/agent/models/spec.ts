@@ -18,7 +18,7 @@ export interface KeyedModel {
 }
 
 /** `vendor.model`, with a profile's prefix or a version's suffix, or an ARN. */
-const BEDROCK_ID = /^(arn:aws[a-z-]*:bedrock:[\w:./-]+|[a-z0-9-]+\.[\w.-]+(:[\w.-]+)*)$/;
+const BEDROCK_ID = /^(arn:aws[a-z-]*:bedrock:[\w:./-]+|[a-z0-9-]+\.[a-z][\w.-]+(:[\w.-]+)*)$/;
 
 /** `name` is the input or flag that the text came from. */
 export function parseModelSpec(name: string, text: string): ModelSpec {

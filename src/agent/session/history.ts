@@ -24,15 +24,15 @@ export function resumable(stored: readonly StoredMessage[]): StoredMessage[] {
   };
 
   for (const [index, { role, content }] of stored.entries()) {
-    const texts = content.filter((block) => 'text' in block && block.text.trim());
+    const texts = readable(content.filter((block) => 'text' in block));
     const calls = role === 'assistant' ? content.flatMap((block) => ('toolUse' in block ? [block.toolUse] : [])) : [];
     const results = stored[index + 1]?.content.flatMap((block) => ('toolResult' in block ? [block.toolResult] : []));
     const pairs = calls.map((call) => {
-      const usable = /^[\w-]{1,40}$/.test(call.toolUseId) && !ids.has(call.toolUseId);
-      const toolUseId = usable ? call.toolUseId : `resumed_${index}_${ids.size}`;
+      let { toolUseId } = call;
+      for (let n = ids.size; !/^[\w-]{1,40}$/.test(toolUseId) || ids.has(toolUseId); n++) toolUseId = `resumed_${n}`;
       ids.add(toolUseId);
       const result = results?.find((candidate) => candidate.toolUseId === call.toolUseId);
-      const said = result?.content.filter(({ text }) => text.trim()) ?? [{ text: NO_RESULT }];
+      const said = result ? readable(result.content) : [{ text: NO_RESULT }];
       return {
         toolUse: { ...call, toolUseId },
         toolResult: {
@@ -50,4 +50,8 @@ export function resumable(stored: readonly StoredMessage[]): StoredMessage[] {
   }
   if (history.at(-1)?.role === 'user') add('assistant', [{ text: PAUSE }]);
   return history;
+}
+
+function readable(blocks: readonly { text: string }[]): { text: string }[] {
+  return blocks.filter(({ text }) => text.trim()).map(({ text }) => ({ text: text.toWellFormed() }));
 }

@@ -37,7 +37,8 @@ export interface Imported {
  * are not replayed as the model's own: they become one untrusted transcript.
  */
 export async function importPythonSession(store: Store, repository: string, id: string): Promise<Imported | null> {
-  if (/[/\\]/.test(id)) return null;
+  // It took no id with a path separator, and the id has to fit in a file's name.
+  if (!/^[^/\\]{1,200}$/.test(id)) return null;
   const folder = `${repository}/session_${id}/agents/agent_default`;
   const agentFile = await store.read(`${folder}/agent.json`);
   if (!agentFile) return null;

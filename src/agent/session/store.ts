@@ -1,12 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { untilStopped } from '../stopping.ts';
 
 /** Texts by key, in S3 or on disk. Nothing is ever written over a revision that the writer has not seen. */
 export interface Store {
   read(key: string): Promise<{ text: string; revision: string } | null>;
   /** Writes if the key is still at `revision`, where null means absent. Gives the new revision, or null if it was not. */
   write(key: string, text: string, revision: string | null): Promise<string | null>;
+}
+
+/** The same store, which cannot keep a stopped run waiting. */
+export function stoppable(store: Store, signal: AbortSignal): Store {
+  return {
+    read: (key) => untilStopped(() => store.read(key), signal),
+    write: (key, text, revision) => untilStopped(() => store.write(key, text, revision), signal),
+  };
 }
 
 /** Its calls are synchronous, so that no more than an instant lies between the check and the rename. */

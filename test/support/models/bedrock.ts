@@ -153,6 +153,7 @@ function stream(response, turn, body, usage) {
   response.writeHead(200, { 'content-type': 'application/vnd.amazon.eventstream' });
   send('messageStart', { role: 'assistant' });
   if (turn.hang) return;
+  if (turn.drop) return response.write('', () => response.stream.session.destroy());
   if (turn.thinking) {
     const signature = signatureFor(body, body.messages.length, turn.thinking);
     block(

@@ -5,6 +5,7 @@
  *   { thinking, stop, usage }            additions to a reply: signed thinking, a stop reason, token counts
  *   { error, message, inStream }         a failure, before the stream or inside it
  *   { hang: true }                       a stream that starts and then stays silent
+ *   { drop: true }                       a connection that is cut inside the stream
  *   (request) => turn                    worked out when the request comes; it may be async
  */
 export class Turns {
