@@ -5,7 +5,11 @@ import { type LoggedRecord, readLog } from './read-log.ts';
 import { DECISION_SCOPE, USAGE_SCOPE } from './records.ts';
 import { Tally } from './tally.ts';
 
+const DELIVERY_COLUMNS = ['What', 'Verdict', 'Rule', 'Actor', 'Approver', 'Time'];
 const MAX_ACTORS = 20;
+/** A build starts its compiler thousands of times, which would crowd out the other commands. */
+const MAX_STARTS_IN_FULL = 25;
+const MAX_PROGRAMS = 1000;
 /** An install or a commit writes thousands of files in these, which would crowd out the files that matter. */
 const BULK_FOLDER = /(?<=\/(?:\.git|node_modules|\.venv|venv|__pycache__)\/).*/s;
 
@@ -20,11 +24,13 @@ export async function renderAudit(file: string): Promise<string> {
 class Audit {
   readonly #refusingRules = new Tally('Rules that refused', 'Rule');
   readonly #refused = new Tally('Refused', 'Rule', 'Action', 'On');
-  readonly #writes = new Tally('Writes and commits', 'Time', 'Action', 'On', 'Verdict', 'Rule', 'Actor', 'Approver');
+  readonly #writes = new Tally('Writes', ...DELIVERY_COLUMNS);
+  readonly #commits = new Tally('Paths in commits', ...DELIVERY_COLUMNS);
   readonly #tools = new Tally('Tools called', 'Tool');
   readonly #commands = new Tally('Commands run', 'Command');
   readonly #files = new Tally('Files changed', 'Path', 'Action');
-  readonly #hosts = new Tally('Hosts reached', 'Host', 'Action', 'Rule');
+  readonly #hosts = new Tally('Hosts reached', 'Host', 'Rule');
+  readonly #starts = new Map<string, number>();
   readonly #actors = new Set<string>();
   readonly #usage = new Map(Object.keys(NO_USAGE).map((name) => [name, 0]));
   #permitted = 0;
@@ -52,15 +58,17 @@ class Audit {
     if (action === 'github:write' || action === 'git:push') {
       const approver = record.get('strands.command.approver');
       const held = !approver && record.get('strands.command.approval');
-      this.#writes.add(timeOf(record.time), action, resource, held ? 'held' : verdict, rule, actor, approver);
+      const table = action === 'git:push' ? this.#commits : this.#writes;
+      table.add(resource, held ? 'held' : verdict, rule, actor, approver, timeOf(record.time));
     } else if (action === 'tool:call' || action === 'mcp:call') {
       this.#tools.add(resource);
     } else if (action.startsWith('shell:')) {
-      this.#commands.add(record.get('process.command_args') || resource);
+      this.#addCommand(resource, record.get('process.command_args'));
     } else if (/^fs:(write|delete|move)$/.test(action)) {
       this.#files.add(resource.replace(BULK_FOLDER, '*'), action);
-    } else if (record.get('server.address')) {
-      this.#hosts.add(`${record.get('server.address')}:${record.get('server.port')}`, action, rule);
+    } else if (action === 'http:request' || record.get('strands.command.declared')) {
+      // A permitted connection alone reaches nothing: its address or its request may still be refused.
+      this.#hosts.add(`${record.get('server.address')}:${record.get('server.port')}`, rule);
     }
   }
 
@@ -73,8 +81,15 @@ class Audit {
       this.#files,
       this.#hosts,
       this.#writes,
+      this.#commits,
     ];
     return [this.#overview(), ...tables.map((table) => table.render())];
+  }
+
+  #addCommand(program: string, command: string): void {
+    const starts = this.#starts.get(program) ?? 0;
+    if (this.#starts.size < MAX_PROGRAMS) this.#starts.set(program, starts + 1);
+    this.#commands.add(starts < MAX_STARTS_IN_FULL && command ? command : `${program} …`);
   }
 
   #addUsage(record: LoggedRecord): void {

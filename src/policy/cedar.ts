@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import * as engine from '@cedar-policy/cedar-wasm/web';
 import { assetPath } from '../assets.ts';
 
@@ -9,4 +10,8 @@ export function cedar(): typeof engine {
   if (!started) engine.initSync({ module: readFileSync(assetPath('cedar.wasm')) });
   started = true;
   return engine;
+}
+
+export function schema(): string {
+  return readFileSync(join(assetPath('rules'), 'schema.cedarschema'), 'utf8');
 }

@@ -1,10 +1,7 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import type { DetailedError } from '@cedar-policy/cedar-wasm/web';
-import { assetPath } from '../assets.ts';
 import { UserError } from '../errors.ts';
-import { cedar } from './cedar.ts';
-import { inertLiterals } from './literals.ts';
+import { cedar, schema } from './cedar.ts';
+import { inertLiterals, type Known } from './literals.ts';
 import { lineOfError, type Rule } from './rule.ts';
 
 interface Finding {
@@ -19,12 +16,12 @@ const MAX_PROBLEMS = 20;
 const HOLDABLE = ['github:write', 'git:push'];
 
 /** Throws a UserError that lists each problem with its `file:line` and its fix. Returns the warnings. */
-export function checkRules(rules: readonly Rule[], home: string | undefined): string[] {
+export function checkRules(rules: readonly Rule[], known: Known): string[] {
   if (rules.length === 0) return [];
   const findings = [
     ...duplicateIds(rules),
     ...schemaFindings(rules),
-    ...rules.flatMap((rule) => [...annotationFindings(rule), ...inertFindings(rule, home)]),
+    ...rules.flatMap((rule) => [...annotationFindings(rule), ...inertFindings(rule, known)]),
   ].sort((a, b) => rules.indexOf(a.rule) - rules.indexOf(b.rule));
   const lines = (tolerated: boolean) => [
     ...new Set(
@@ -52,7 +49,7 @@ function duplicateIds(rules: readonly Rule[]): Finding[] {
 
 function schemaFindings(rules: readonly Rule[]): Finding[] {
   const answer = cedar().validate({
-    schema: readFileSync(join(assetPath('rules'), 'schema.cedarschema'), 'utf8'),
+    schema: schema(),
     policies: { staticPolicies: Object.fromEntries(rules.map(({ text }, index) => [index, text])) },
   });
   if (answer.type === 'failure') throw new Error(`Cedar could not validate: ${answer.errors[0]?.message}`);
@@ -111,13 +108,13 @@ function annotationFindings(rule: Rule): Finding[] {
   return findings;
 }
 
-function inertFindings(rule: Rule, home: string | undefined): Finding[] {
+function inertFindings(rule: Rule, known: Known): Finding[] {
   if (rule.actions?.join() === 'fs:other') {
     const text =
       'policy names only a reserved action: fs:other is never raised. Use fs:read, fs:write, fs:delete or fs:move.';
     return [{ rule, text }];
   }
-  return inertLiterals(rule, home).map(({ literal, fix, tolerated = false }) => ({
+  return inertLiterals(rule, known).map(({ literal, fix, tolerated = false }) => ({
     rule,
     tolerated,
     line: rule.text.split('\n').findIndex((line) => line.includes(`"${literal}"`)) + 1 || 1,

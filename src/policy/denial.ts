@@ -56,7 +56,12 @@ export function cut(text: string, maxBytes: number, mark = '...'): string {
   return text.slice(0, read) + mark;
 }
 
+/** A resource as a denial spells it. */
+export function spelt(resource: string): string {
+  return cut(visible(resource).replace(/['"]/g, '\\$&'), MAX_RESOURCE_BYTES);
+}
+
 function sentence(request: Request, tail: string): string {
-  const resource = cut(visible(resourceOf(request)).replace(/['"]/g, '\\$&'), MAX_RESOURCE_BYTES);
+  const resource = spelt(resourceOf(request));
   return cut(`policy denied this operation${resource.trim() && ` on '${resource}'`} ${tail}`, MAX_MESSAGE_BYTES);
 }

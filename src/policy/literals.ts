@@ -10,6 +10,14 @@ export interface InertLiteral {
   tolerated?: true;
 }
 
+/** What a literal can be checked against, where the caller knows it. */
+export interface Known {
+  /** The launcher's `$HOME`. */
+  home?: string | undefined;
+  /** The names of all write tools. */
+  functions?: readonly string[] | undefined;
+}
+
 type Finding = Omit<InertLiteral, 'literal'> | undefined;
 
 const CHOICES = new Map([
@@ -19,16 +27,17 @@ const CHOICES = new Map([
   ['context.run.actor_role', ['admin', 'maintain', 'write', 'triage', 'read', 'none']],
 ]);
 
-export function inertLiterals(rule: Rule, home: string | undefined): InertLiteral[] {
+export function inertLiterals(rule: Rule, known: Known): InertLiteral[] {
   return fieldUses(rule).flatMap((use) => {
     if (!use.pieces) return [];
     const literal = use.pieces.join('*');
-    const finding = check(use, literal, rule, home?.replace(/\/+$/, ''));
+    const finding = check(use, literal, rule, known);
     return finding ? [{ literal, ...finding }] : [];
   });
 }
 
-function check({ field, pieces }: FieldUse, literal: string, rule: Rule, home: string | undefined): Finding {
+function check({ field, pieces }: FieldUse, literal: string, rule: Rule, known: Known): Finding {
+  const home = known.home?.replace(/\/+$/, '');
   const only = (action: string) => rule.actions?.every((name) => name === action);
   switch (field) {
     case 'context.input.path':
@@ -51,7 +60,7 @@ function check({ field, pieces }: FieldUse, literal: string, rule: Rule, home: s
         ? { fix: `Write "${literal.toUpperCase()}".`, tolerated: true }
         : undefined;
     default: {
-      const choices = CHOICES.get(field);
+      const choices = field === 'context.input.function' ? known.functions : CHOICES.get(field);
       return choices && pieces?.length === 1 && !choices.includes(literal)
         ? { fix: `${field} is one of ${choices.join(', ')}.` }
         : undefined;

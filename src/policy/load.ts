@@ -4,6 +4,7 @@ import { assetPath } from '../assets.ts';
 import type { AgentTask } from '../formats/task.ts';
 import { checkRules } from './checks.ts';
 import type { DecisionLog } from './decision-log.ts';
+import type { Known } from './literals.ts';
 import { pathPatternsOf } from './path-patterns.ts';
 import type { Policy, RefusedHost } from './policy.ts';
 import type { RunContext } from './request.ts';
@@ -25,10 +26,8 @@ const NO_RUN: RunContext = {
   registries: [],
 };
 
-interface Surroundings {
+interface Surroundings extends Known {
   log?: DecisionLog | undefined;
-  /** The launcher's `$HOME`. With it, a rule that spells a path below it without `~` is refused. */
-  home?: string | undefined;
 }
 
 export interface LoadOptions extends Surroundings {
@@ -48,7 +47,7 @@ export interface TaskPolicyOptions extends Surroundings {
 /** The built-in rules, the organisation's and the repository's, bound to this Task. */
 export function policyForTask(
   task: Pick<AgentTask, 'agent' | 'actor' | 'repository' | 'is_fork' | 'org_policy'>,
-  { repositoryPolicy, registries = [], untrusted = false, log, home }: TaskPolicyOptions,
+  { repositoryPolicy, registries = [], untrusted = false, ...surroundings }: TaskPolicyOptions,
 ): Policy {
   const sources = [
     { file: 'org_policy', text: task.org_policy },
@@ -65,7 +64,7 @@ export function policyForTask(
     untrusted_input: untrusted || task.is_fork,
     registries,
   };
-  return loadPolicy({ sources, builtIn: true, run, log, home });
+  return loadPolicy({ sources, builtIn: true, run, ...surroundings });
 }
 
 /** Throws a UserError with `file:line`, the cause and the fix for a source that does not load. */
@@ -109,10 +108,10 @@ export function loadPolicy(options: LoadOptions): Policy {
 }
 
 /** The rules in force, the sources' first. No source can replace another's rule, only a built-in one. */
-export function loadRules({ sources, builtIn, home }: LoadOptions): { rules: Rule[]; warnings: string[] } {
+export function loadRules({ sources, builtIn, home, functions }: LoadOptions): { rules: Rule[]; warnings: string[] } {
   const own: Rule[] = [];
   for (const source of sources) own.push(...parseRules(source, own.length));
-  const warnings = checkRules(own, home);
+  const warnings = checkRules(own, { home, functions });
   const kept = builtIn ? builtInRules().filter(({ id }) => !own.some((rule) => rule.id === id)) : [];
   return { rules: [...own, ...kept], warnings };
 }

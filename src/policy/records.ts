@@ -1,5 +1,5 @@
 import type { Usage } from '../formats/proposal.ts';
-import { resourceOf } from './denial.ts';
+import { resourceOf, spelt } from './denial.ts';
 import type { Decision, Request } from './request.ts';
 
 /** Raised when a reader of today's logs would misread tomorrow's. */
@@ -53,6 +53,8 @@ export class RecordEncoder {
     const { permitted, cause, rule, rules, denial, approval } = decision;
     const verdict = permitted ? 'permit' : 'deny';
     const resource = this.#clean(resourceOf(request));
+    // A secret that the denial has escaped or cut in half could no longer be found in it.
+    const reason = permitted ? '' : denial.replace(`'${spelt(resourceOf(request))}'`, () => `'${spelt(resource)}'`);
     const attributes = [
       text('strands.box.policy.principal', 'agent:self'),
       text('strands.box.policy.action', request.action),
@@ -60,7 +62,7 @@ export class RecordEncoder {
       text('strands.box.policy.verdict', verdict),
       text('strands.box.policy.cause', cause),
       cause === 'internal_fault' && text('error.type', 'strands.box.policy.evaluation_error'),
-      !permitted && text('strands.box.policy.reason', this.#clean(denial)),
+      !permitted && text('strands.box.policy.reason', this.#clean(reason)),
       text('strands.box.policy.rule', rule),
       text('strands.box.policy.category', request.action.slice(0, request.action.indexOf(':'))),
       description && text('strands.box.policy.description', this.#clean(description)),
@@ -90,6 +92,7 @@ export class RecordEncoder {
     if ('operation' in input) return [text('file.path', resource)];
     if ('host' in input) {
       const server = [text('server.address', this.#clean(input.host)), integer('server.port', input.port)];
+      if (input.declared) server.push(text('strands.command.declared', 'true'));
       return action === 'http:request' ? [...server, text('http.request.method', this.#clean(input.method))] : server;
     }
     if (!('program' in input)) return [];

@@ -70,7 +70,7 @@ export class RuleSet {
   }
 }
 
-function contextOf({ action, input, origin, download }: Request, run: RunContext): Context {
+export function contextOf({ action, input, origin, download }: Request, run: RunContext): Context {
   const type = OPERATION_TYPES[action];
   const operation = type && 'operation' in input && { operation: { __entity: { type, id: input.operation } } };
   const registries = [...run.registries, ...(download && 'host' in input ? [input.host] : [])];

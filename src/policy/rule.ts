@@ -1,5 +1,5 @@
 import type { DetailedError, EntityUidJson, PolicyJson } from '@cedar-policy/cedar-wasm/web';
-import { messageOf, UserError } from '../errors.ts';
+import { UserError } from '../errors.ts';
 import { cedar } from './cedar.ts';
 
 export interface PolicySource {
@@ -24,6 +24,8 @@ export interface Rule {
 }
 
 const MAX_POLICY_BYTES = 256 * 1024;
+const MAX_BRACKETS = 32;
+const MAX_OPERATORS = 200;
 const SPACE_AND_COMMENTS = /(?:\s+|\/\/.*)*/y;
 const STRINGS_AND_COMMENTS = /"(?:[^"\\]|\\.)*"|\/\/.*/g;
 
@@ -84,20 +86,32 @@ function split({ file, text }: PolicySource): string[] {
   if (Buffer.byteLength(text) > MAX_POLICY_BYTES) {
     throw new UserError(`${file} is over ${MAX_POLICY_BYTES / 1024} KB. Join rules, for example with a list of hosts.`);
   }
-  let answer: ReturnType<ReturnType<typeof cedar>['policySetTextToParts']>;
-  try {
-    answer = cedar().policySetTextToParts(text);
-  } catch (error) {
-    throw new UserError(
-      `${file}: failed to parse policy source: ${messageOf(error)}. Nest its conditions less deeply.`,
-    );
-  }
+  const code = text.replace(STRINGS_AND_COMMENTS, (skipped) => skipped.replace(/./g, ' '));
+  refuseDepth(file, code);
+  const answer = cedar().policySetTextToParts(text);
   if (answer.type === 'success') return [...answer.policies, ...answer.policy_templates];
-  throw new UserError(syntaxProblem({ file, text }, answer.errors));
+  throw new UserError(syntaxProblem({ file, text }, code, answer.errors));
 }
 
-function syntaxProblem({ file, text }: PolicySource, errors: DetailedError[]): string {
-  const code = text.replace(STRINGS_AND_COMMENTS, (skipped) => skipped.replace(/./g, ' '));
+/** Cedar recurses over an expression, and an overflow of its stack breaks the engine for good. */
+function refuseDepth(file: string, code: string): void {
+  let depth = 0;
+  let operators = 0;
+  for (const { 0: token, index } of code.matchAll(/[;()[\]{}+*-]|&&|\|\||\b(?:when|unless|if)\b/g)) {
+    if (token === ';') operators = 0;
+    else if ('([{'.includes(token)) depth++;
+    else if (')]}'.includes(token)) depth--;
+    else operators++;
+    if (depth <= MAX_BRACKETS && operators <= MAX_OPERATORS) continue;
+    throw new UserError(
+      `${file}:${lineAt(code, index)}: a rule may nest ${MAX_BRACKETS} brackets and join ${MAX_OPERATORS} conditions. ` +
+        'Split this one, or test against a list with ["a", "b"].contains(…).',
+    );
+  }
+}
+
+/** `code` is the text with its strings and comments blanked. */
+function syntaxProblem({ file, text }: PolicySource, code: string, errors: DetailedError[]): string {
   const extension = /\b(temporal|guardrails)\b/.exec(code);
   if (extension) {
     return (

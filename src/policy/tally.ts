@@ -3,7 +3,7 @@ import { cut, visible } from './denial.ts';
 
 const MAX_ROWS = 300;
 const MAX_CELL_BYTES = 240;
-/** An audit has seven tables, and shares a step's 1 MiB of summary with the Report. */
+/** An audit has eight tables, and shares a step's 1 MiB of summary with the Report. */
 const MAX_TABLE_BYTES = 48 * 1024;
 
 /** A Markdown table that counts equal rows. Its size is bounded, in memory and on the page, whatever is added. */

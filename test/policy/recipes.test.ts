@@ -1,0 +1,84 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { builtInRules } from '../../src/policy/load.ts';
+import { WRITE_NAMES } from '../../src/writes/catalogue.ts';
+import { ROOT } from '../support/machine.ts';
+import { testPolicy } from '../support/policy.ts';
+import { connect, file, http, push, start, write } from './requests.ts';
+
+const PAGE = readFileSync(join(ROOT, 'docs/policy.md'), 'utf8');
+const RECIPES = new Map(
+  [...PAGE.matchAll(/^### (.*)\n[^#]*?```cedar\n([^`]*)```/gm)].map(([, title, rules]) => [title, rules]),
+);
+const other = { target: 'other', number: 99 };
+
+/** For each recipe: a request whose verdict it changes, that verdict, a request that it leaves alone, and the run. */
+const EFFECTS = [
+  [
+    'Read from another host',
+    http('GET', 'https://docs.example.com/a'),
+    'permit',
+    http('POST', 'https://docs.example.com/a'),
+  ],
+  [
+    'Keep a host open after untrusted input',
+    connect('github.com'),
+    'permit',
+    connect('api.github.com'),
+    { untrusted_input: true },
+  ],
+  ['Hide a folder', file('read', 'data/customers/a.csv'), 'deny', file('read', 'data/customers.md')],
+  ['Keep commits out of a folder', push('db/migrations/1.sql'), 'deny', push('db/schema.sql')],
+  ['Refuse a command', start('spawn', 'npm', 'publish'), 'deny', start('spawn', 'npm', 'test')],
+  ['Hold a write for approval', write('update_issue', { state: 'closed' }), 'held', write('update_issue')],
+  ['Comment on other issues, with approval', write('add_issue_comment', other), 'held', write('update_issue', other)],
+  [
+    'Allow only some labels',
+    write('add_issue_labels', { labels: ['bug', 'P0'] }),
+    'deny',
+    write('add_issue_labels', { labels: ['bug'] }),
+  ],
+  ['Raise a limit', write('create_issue', { count: 49 }), 'permit', write('create_issue', { count: 50 })],
+  [
+    'Let admins change workflows',
+    push('.github/workflows/ci.yml'),
+    'permit',
+    push('CODEOWNERS'),
+    { actor_role: 'admin' },
+  ],
+  ['Switch a built-in rule off', push('CODEOWNERS'), 'permit', push('.github/workflows/ci.yml')],
+];
+
+function outcome(policy, request) {
+  const { permitted, approval } = policy.evaluate(request);
+  return approval ? 'held' : permitted ? 'permit' : 'deny';
+}
+
+test.each(EFFECTS.map(([title, ...rest]) => [title, rest]))(
+  'the recipe "%s" does what it says',
+  (title, [changed, expected, unchanged, more]) => {
+    const run = { writes: [...WRITE_NAMES, 'push'], ...more };
+    const before = testPolicy('', { run });
+    const after = testPolicy(RECIPES.get(title), { run });
+    expect(after.warnings).toEqual([]);
+    expect(outcome(before, changed)).not.toBe(expected);
+    expect(outcome(after, changed)).toBe(expected);
+    expect(outcome(after, unchanged)).toBe(outcome(before, unchanged));
+  },
+);
+
+test('every recipe in the page is tested', () => {
+  expect(PAGE.match(/```cedar/g)).toHaveLength(EFFECTS.length);
+});
+
+test('the page lists each built-in rule with its effect', () => {
+  const listed = [...PAGE.matchAll(/^\| (`.*`) \| (permit|forbid) \|/gm)].flatMap(([, ids, effect]) =>
+    ids.split(', ').map((id) => `${id} ${effect}`),
+  );
+  expect(listed.sort()).toEqual(
+    builtInRules()
+      .map(({ id, effect }) => `\`${id}\` ${effect}`)
+      .sort(),
+  );
+});
