@@ -1,0 +1,90 @@
+import { readFileSync } from 'node:fs';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { dispatchEvent } from '../support/actions/events.ts';
+import { lacks } from '../support/machine.ts';
+import { ROLE_ARN, startMoto } from '../support/moto.ts';
+import { fixTurns, ISSUE, shell } from './project.ts';
+import { expectFixDelivered, expectResults, RUNNER, replies, toolResults, workflowScene } from './scene.ts';
+
+const fixture = (name) => readFileSync(new URL(name, import.meta.url), 'utf8');
+
+describe.skipIf(lacks('bwrap', 'moto_server'))('with a role, a secret and a bucket', () => {
+  let moto = null;
+  beforeAll(async () => {
+    moto = await startMoto();
+  });
+  afterAll(() => moto.close());
+
+  async function awsScene(name) {
+    const bucket = await moto.bucket(name);
+    const secret = await moto.secret(name, { AGENT_SESSIONS_BUCKET: name });
+    const secrets = { AWS_ROLE_ARN: ROLE_ARN, AWS_SECRETS_MANAGER_SECRET_ID: secret };
+    return { ...(await workflowScene(fixTurns(), { env: moto.env })), bucket, secrets };
+  }
+
+  test('a comment becomes a pull request, and a command on that resumes the session and adds a commit', async () => {
+    const { repo, issue, model, command, bucket, secrets } = await awsScene('shipped');
+
+    const first = await command(issue, '/strands implement', { secrets });
+
+    expectResults(first);
+    expectFixDelivered(repo, issue);
+    expect(model.requests[0].prompt).toContain(ISSUE.title);
+    expect(toolResults(model)[0].text).toContain('wrong sum');
+    expect(toolResults(model)[2].text).toContain('right sum');
+    expect(Object.entries(first.jobs.run.steps[0].job.permissions).filter(([, level]) => level === 'write')).toEqual([
+      ['id-token', 'write'],
+    ]);
+    expect(await bucket.keys()).toEqual([expect.stringMatching(/^acme\/widgets\/.*implementer-agent-tasks-1/)]);
+
+    const [pull] = repo.pulls;
+    const earlier = model.requests.length;
+    model.script([
+      shell('echo "Adds numbers." > README.md && git add . && git commit -qm "Add a README"'),
+      { text: 'Added.' },
+    ]);
+
+    expectResults(await command(pull, '/strands please add a README', { secrets }));
+
+    expect(JSON.stringify(model.requests[earlier].messages)).toContain('The sum is right now.');
+    expect(model.requests[earlier].prompt).toContain('please add a README');
+    expect(pull.commits().map(({ message }) => message.split('\n')[0])).toEqual(['Add every number', 'Add a README']);
+    expect(replies(pull)).toEqual([expect.stringContaining('Pushed 1 commit')]);
+    expect(pull.labels).toEqual([]);
+  });
+
+  test('a workflow written for the original works with only its four uses: lines changed', async () => {
+    const { repo, issue, command, secrets } = await awsScene('original');
+
+    const workflow = await command(issue, '/strands implement', { text: fixture('original-workflow.yml'), secrets });
+
+    expect(Object.values(workflow.results), workflow.log).toEqual(['success', 'success', 'success', 'success']);
+    expectFixDelivered(repo, issue);
+  });
+});
+
+describe.skipIf(lacks('bwrap'))('with only a model key', () => {
+  test('a dispatch does the same as a comment, here where the default branch is master', async () => {
+    const { repo, issue, model, on } = await workflowScene(fixTurns('master'), { defaultBranch: 'master' });
+
+    expectResults(await on(dispatchEvent(repo, { issue_id: ' #1 ', command: `implement, but don't touch "x"` })));
+
+    expectFixDelivered(repo, issue);
+    expect(model.requests[0].prompt).toContain(`don't touch "x"`);
+  });
+
+  test('write_permission: true delivers from the agent job, and a finalize job after it repeats nothing', async () => {
+    const { repo, issue, command } = await workflowScene(fixTurns());
+    const beforeJob = (id, job) => {
+      if (id === 'run')
+        Object.assign(job.permissions, { contents: 'write', issues: 'write', 'pull-requests': 'write' });
+      if (id === 'finalize') expectFixDelivered(repo, issue);
+    };
+
+    expectResults(
+      await command(issue, '/strands implement', { inputs: { [RUNNER]: { write_permission: 'TRUE' } }, beforeJob }),
+    );
+
+    expectFixDelivered(repo, issue);
+  });
+});
