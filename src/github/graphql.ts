@@ -1,5 +1,5 @@
 import { type GitHubClient, repoParams } from './client.ts';
-import type { Comment, MergedPullRequest, Review, Thread, ThreadComment } from './reader.ts';
+import type { Comment, MergedPullRequest, Review, Thread } from './reader.ts';
 import { type Account, GHOST } from './roles.ts';
 
 /** Before the author's role is known. */
@@ -24,7 +24,6 @@ interface CommentNode extends AuthoredNode {
 interface ThreadCommentNode extends CommentNode {
   diffHunk: string;
   publishedAt: string | null;
-  pullRequestReview: { fullDatabaseId: string } | null;
 }
 
 interface ThreadNode {
@@ -47,7 +46,7 @@ interface PullNode extends AuthoredNode {
 const PAGE = 'pageInfo { hasNextPage endCursor }';
 const AUTHORED = 'author { __typename login ... on User { databaseId } ... on Bot { databaseId } } body createdAt';
 const COMMENT = `fullDatabaseId lastEditedAt ${AUTHORED}`;
-const THREAD_COMMENTS = `nodes { ${COMMENT} diffHunk publishedAt pullRequestReview { fullDatabaseId } } ${PAGE}`;
+const THREAD_COMMENTS = `nodes { ${COMMENT} diffHunk publishedAt } ${PAGE}`;
 const COMMITS_PER_QUERY = 100;
 
 /** What only GitHub's GraphQL API can tell, or tell in few requests. */
@@ -77,7 +76,7 @@ export function graphqlQueries(client: GitHubClient, repository: string) {
       );
     },
 
-    threads(number: number): Promise<(Omit<Thread, 'comments'> & { comments: Unranked<ThreadComment>[] })[]> {
+    threads(number: number): Promise<(Omit<Thread, 'comments'> & { comments: Unranked<Comment>[] })[]> {
       const fields = `id path line originalLine isResolved isOutdated comments(first: 100) { ${THREAD_COMMENTS} }`;
       return Array.fromAsync(ofPull<ThreadNode>(number, 'reviewThreads', fields), async (node) => {
         const comments = await Array.fromAsync(toTheEnd(node.comments, (after) => laterComments(node.id, after)));
@@ -134,11 +133,7 @@ function comment(node: CommentNode): Unranked<Comment> {
   return { ...authored(node), id: Number(node.fullDatabaseId), editedAt: node.lastEditedAt };
 }
 
-function threadComment(node: ThreadCommentNode): Unranked<ThreadComment> {
-  return {
-    ...comment(node),
-    // A comment drafted in a pending review is seen only from when the review is submitted.
-    createdAt: node.publishedAt ?? node.createdAt,
-    reviewId: node.pullRequestReview && Number(node.pullRequestReview.fullDatabaseId),
-  };
+/** A comment drafted in a pending review is seen only from when the review is submitted. */
+function threadComment(node: ThreadCommentNode): Unranked<Comment> {
+  return { ...comment(node), createdAt: node.publishedAt ?? node.createdAt };
 }

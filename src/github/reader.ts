@@ -50,11 +50,6 @@ export interface Review extends Comment {
   state: string;
 }
 
-export interface ThreadComment extends Comment {
-  /** The review that it was submitted with. */
-  reviewId: number | null;
-}
-
 /** Review comments on one place in a pull request. A reply must name the first of them. */
 export interface Thread {
   /** The GraphQL id, which resolving takes. */
@@ -68,7 +63,7 @@ export interface Thread {
   outdated: boolean;
   /** The diff down to the line in question. */
   hunk: string;
-  comments: ThreadComment[];
+  comments: Comment[];
 }
 
 export interface ChangedFile {

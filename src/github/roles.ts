@@ -1,4 +1,5 @@
 import { Person } from '../formats/task.ts';
+import { isBot } from './bots.ts';
 import { type GitHubClient, repoParams, statusOf } from './client.ts';
 
 export type Account = Pick<Person, 'login' | 'id'>;
@@ -69,8 +70,4 @@ export class Roles {
       return null;
     }
   }
-}
-
-export function isBot(login: string): boolean {
-  return login.endsWith('[bot]');
 }

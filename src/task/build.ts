@@ -6,7 +6,7 @@ import { codeSpan } from '../text/quote.ts';
 import { loadAgents } from './agents.ts';
 import { issueOfBranch, planBranch } from './branch.ts';
 import { conversationOf } from './conversation.ts';
-import { entriesOf, readDiscussion } from './discussion.ts';
+import { attribute, entriesOf, readDiscussion } from './discussion.ts';
 import { parseCommand } from './grammar.ts';
 import { passage } from './passages.ts';
 import { factsPrompt, GUIDE_PATH, systemPrompt } from './prompts.ts';
@@ -70,7 +70,14 @@ export async function buildTask(options: BuildOptions): Promise<Task> {
     system_prompt: systemPrompt(agent.sop, promptSuffix, guide),
     prompt: factsPrompt({ repository, defaultHead, item, actor, plan, trigger, createdItems }),
     request: trigger.dispatched ? { ...request, trusted: true } : request,
-    conversation: conversationOf({ target, discussion, runs, agent: agent.name, trigger, isFork: plan.is_fork }),
+    conversation: conversationOf({
+      target: await attribute(github, runs, target),
+      discussion,
+      runs,
+      agent: agent.name,
+      trigger,
+      isFork: plan.is_fork,
+    }),
     commanded_at: trigger.commandedAt ?? null,
     participants: [...new Set(people.map(({ login }) => login))].filter((login) => login !== GHOST.login),
     created_items: createdItems,

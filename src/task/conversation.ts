@@ -1,10 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { AgentTask, Passage, Target } from '../formats/task.ts';
 import type { Comment, Thread } from '../github/reader.ts';
-import { isBot } from '../github/roles.ts';
 import { sanitiseInbound } from '../text/inbound.ts';
 import { truncate } from '../text/quote.ts';
-import { changedAfter, type Discussion, isTrusted, narrow, type Run } from './discussion.ts';
+import { type Attributed, changedAfter, type Discussion, isTrusted, narrow, type Run } from './discussion.ts';
 import { commentPassage, itemPassage, reviewPassage, threadPassages, threadPlace } from './passages.ts';
 import type { Trigger } from './trigger.ts';
 
@@ -15,7 +14,7 @@ const MAX_PASSAGE = 8_000;
 const LABEL = 120;
 
 interface ConversationOptions {
-  target: Target;
+  target: Attributed<Target>;
   discussion: Discussion;
   /** On this item and, for a work branch's pull request, on its issue before that. */
   runs: readonly Run[];
@@ -48,7 +47,7 @@ export function conversationOf(options: ConversationOptions): AgentTask['convers
     unedited.dropped > 0 && `Comments left out because they were edited after the command: ${unedited.dropped}.`,
   ];
   const passages = [
-    itemPassage({ ...target, run: creatorOf(target, runs) }),
+    itemPassage(target),
     ...oldestFirst(shown.kept, isFork).map(shorten),
     ...notes.flatMap((text) => (text ? { source: 'a note on this discussion', trusted: true, text } : [])),
     ...lastReports(runs, agent),
@@ -98,12 +97,6 @@ function timeOf(entry: Comment | undefined): number {
 function shorten(passage: Passage): Passage {
   if (passage.text.length <= MAX_PASSAGE) return passage;
   return { ...passage, source: `${passage.source}, cut short`, text: truncate(passage.text, MAX_PASSAGE) };
-}
-
-/** Any run since may have rewritten the description. */
-function creatorOf({ number, author }: Target, runs: readonly Run[]) {
-  const creator = isBot(author.login) ? runs.find(({ created }) => created.includes(number)) : undefined;
-  return creator && { agent: creator.agent, untrusted: runs.some(({ untrusted }) => untrusted) };
 }
 
 /** The Report of this agent's last run, and of any approval of what it held. */

@@ -1,7 +1,6 @@
-import { canWrite, type Person, type Target } from '../formats/task.ts';
-import { splitMarkers } from '../github/markers.ts';
-import type { Comment, GitHubReader, Review, Thread } from '../github/reader.ts';
-import { isBot } from '../github/roles.ts';
+import { canWrite, type Target } from '../formats/task.ts';
+import { splitMarkers, WRITTEN } from '../github/markers.ts';
+import type { Authored, Comment, GitHubReader, Review, Thread } from '../github/reader.ts';
 import { HELD, readStatus, type Status } from '../github/status.ts';
 
 /** An earlier run, as its status comment records it. */
@@ -9,8 +8,10 @@ export interface Run extends Status {
   report: string;
 }
 
-/** `run` is set on what one of our runs wrote. */
-export type Attributed<T> = T & { run?: Pick<Run, 'agent' | 'untrusted'> | undefined };
+type Text = Pick<Authored, 'author' | 'body'>;
+
+/** `byRun` is true of what one of our runs posted. */
+export type Attributed<T> = T & { byRun?: boolean };
 
 /** What people and earlier runs have said on one item. Our own records are not part of it: they become `runs`. */
 export interface Discussion {
@@ -20,9 +21,20 @@ export interface Discussion {
   runs: Run[];
 }
 
-/** What a run wrote is as good as what it had read. */
-export function isTrusted({ author, run }: Attributed<{ author: Person }>): boolean {
-  return run ? !run.untrusted : canWrite(author);
+/** What a run wrote is as good as what it had read, even where it wrote into a maintainer's own text. */
+export function isTrusted({ author, body, byRun }: Attributed<Text>): boolean {
+  return !WRITTEN.read(body)?.untrusted && (byRun || canWrite(author));
+}
+
+/** Finalize may post as an App, which only the status comments of earlier runs name. */
+export async function attribute<T extends Text>(
+  github: GitHubReader,
+  runs: readonly Run[],
+  entry: T,
+): Promise<Attributed<T>> {
+  const { login } = entry.author;
+  if (!WRITTEN.read(entry.body)) return entry;
+  return { ...entry, byRun: runs.some(({ account }) => account === login) || (await github.isOwn(login)) };
 }
 
 export async function readDiscussion(github: GitHubReader, item: Pick<Target, 'kind' | 'number'>): Promise<Discussion> {
@@ -41,28 +53,14 @@ export async function readDiscussion(github: GitHubReader, item: Pick<Target, 'k
     else if (status) runs.push({ ...status, report: splitMarkers(comment.body).text });
   }
 
-  // The address of a write ends in an anchor that names it. This holds whichever account finalize posted as.
-  const anchors = runs.flatMap((run) =>
-    (run.applied?.writes ?? []).map(({ url }) => [url?.split('#')[1], run] as const),
-  );
-  const writers = new Map(anchors);
-  const attribute = <T extends Comment>(entry: T, ...names: string[]): Attributed<T> => ({
-    ...entry,
-    run: isBot(entry.author.login) ? names.map((name) => writers.get(name)).find(Boolean) : undefined,
-  });
+  const attributed = <T extends Text>(entries: T[]) =>
+    Promise.all(entries.map((each) => attribute(github, runs, each)));
   return {
     runs,
-    comments: comments.map((comment) => attribute(comment, `issuecomment-${comment.id}`)),
+    comments: await attributed(comments),
     // Each reply in a thread makes an empty review of its own.
-    reviews: reviews
-      .filter(({ body, state }) => body || state !== 'COMMENTED')
-      .map((review) => attribute(review, `pullrequestreview-${review.id}`)),
-    threads: threads.map((thread) => ({
-      ...thread,
-      comments: thread.comments.map((each) =>
-        attribute(each, `discussion_r${each.id}`, `pullrequestreview-${each.reviewId}`),
-      ),
-    })),
+    reviews: await attributed(reviews.filter(({ body, state }) => body || state !== 'COMMENTED')),
+    threads: await Promise.all(threads.map(async (each) => ({ ...each, comments: await attributed(each.comments) }))),
   };
 }
 

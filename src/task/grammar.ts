@@ -38,17 +38,18 @@ export function fold(text: string): string {
 export function parseCommand(text: string, agents: readonly Agent[], target: Target['kind']): Command {
   const words = fold(text);
   const startsWith = (keyword: string) => words.startsWith(keyword) && !WORD_GOES_ON.test(words.slice(keyword.length));
-  const alone = /^([\p{L}\p{M}\p{N}_ -]*)[\p{P} ]{0,8}$/u.exec(words)?.[1]?.trim();
+  // The words of a command that holds nothing else but punctuation, as in `--help` and `"review"`.
+  const alone = /^[\p{P}` ]{0,8}([\p{L}\p{M}\p{N}_ -]*)[\p{P}` ]{0,8}$/u.exec(words)?.[1]?.trim();
 
   const keywords = agents.flatMap((agent) => agent.keywords.map((keyword) => ({ keyword, agent })));
-  const named = keywords.filter(({ keyword }) => startsWith(keyword));
+  const named = keywords.filter(({ keyword }) => startsWith(keyword) || keyword === alone);
   const longest = named.sort((a, b) => b.keyword.length - a.keyword.length)[0];
   if (longest) return start(longest.agent, target);
 
   if (alone === 'help') return reply(help(agents));
-  if (alone === 'approve') return { kind: 'approve' };
-  if (startsWith('approve')) {
-    return reply('Nothing was approved. `/strands approve` applies all that is held, so it takes no other words.');
+  if (/^approve[.!]*$/.test(words)) return { kind: 'approve' };
+  if (startsWith('approve') || alone === 'approve') {
+    return reply('Nothing was approved. `/strands approve` applies all that is held, so give it with nothing else.');
   }
   const meant = alone && closest(alone, [...keywords.map(({ keyword }) => keyword), ...RESERVED]);
   if (meant) {

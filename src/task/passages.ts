@@ -17,7 +17,7 @@ export function signature({ login, role }: Person): string {
 
 /** `what` goes into the label outside the fence, so it must quote nobody. */
 export function passage(what: string, entry: Attributed<Pick<Authored, 'author' | 'body'>>): Passage {
-  const by = entry.run ? `an earlier run of the ${entry.run.agent ?? 'approval'}` : signature(entry.author);
+  const by = entry.byRun ? 'an earlier /strands run' : signature(entry.author);
   return { source: `${what} by ${by}`, trusted: isTrusted(entry), text: sanitiseInbound(entry.body) };
 }
 

@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import { UserError } from '../errors.ts';
+import { isBot, isListedBot } from '../github/bots.ts';
+import { itemNumber } from '../github/item-number.ts';
 import type { Job } from '../github/job.ts';
-import { type Account, isBot } from '../github/roles.ts';
+import type { Account } from '../github/roles.ts';
 import { commandText, tidy } from './grammar.ts';
 
 /** A command, with all that its event recorded about the moment when it was given. */
@@ -76,11 +78,13 @@ export function readTrigger(job: Job, inputs: TriggerInputs): Trigger | { ignore
   const command = fromComment ? commandText(comment.body) : givenCommand(inputs.command);
   if (command === null) return { ignored: 'This is not a /strands command.' };
   if (comment && event.action !== 'created') return { ignored: 'Only a new comment gives a command.' };
-  if (comment && (comment.user.type === 'Bot' || isBot(login)) && !isListed(login, inputs.allowedBots)) {
+  if (comment && (comment.user.type === 'Bot' || isBot(login)) && !isListedBot(login, inputs.allowedBots)) {
     return { ignored: `${login} is a bot. To let it give commands, list it in allowed_bots.` };
   }
 
-  const number = inputs.issueId.trim() ? itemNumber(inputs.issueId) : (fromComment || command) && item?.number;
+  const number = inputs.issueId.trim()
+    ? itemNumber(inputs.issueId, 'issue_id')
+    : (fromComment || command) && item?.number;
   if (!number) {
     throw new UserError(`A ${job.eventName} event gives no command by itself. Set the inputs issue_id and command.`);
   }
@@ -101,17 +105,4 @@ export function readTrigger(job: Job, inputs: TriggerInputs): Trigger | { ignore
 /** An input may hold the command with or without `/strands`, but `/strands-ts review` is for somebody else. */
 function givenCommand(input: string): string | null {
   return /^\s*\/strands/i.test(input) ? commandText(input) : tidy(input);
-}
-
-function isListed(login: string, allowedBots: string): boolean {
-  const bare = (name: string) => name.toLowerCase().replace(/\[bot\]$/, '');
-  return allowedBots.split(/[\s,]+/).some((name) => bare(name) === bare(login));
-}
-
-function itemNumber(issueId: string): number {
-  const digits = /^#?0*([1-9]\d{0,8})$/.exec(issueId.trim())?.[1];
-  if (digits) return Number(digits);
-  throw new UserError(
-    `The input issue_id must be the number of an issue or pull request, such as 12, not "${issueId}".`,
-  );
 }

@@ -107,6 +107,10 @@ class NumberedDiff {
     const hunk = /^@@ -\S+ \+(\d+)/.exec(line);
     if (hunk) file.next = Number(hunk[1]);
     if (file.next === null && /^(index |--- |\+\+\+ |similarity )/.test(line)) return;
+    if (file.next === null && line.startsWith('rename to ')) {
+      file.path = line.slice('rename to '.length);
+      return;
+    }
     let number = '';
     if (file.next !== null && !hunk) {
       if (line.startsWith('+')) file.added++;

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Item, Summary } from '../../../github/reader.ts';
+import { attribute } from '../../../task/discussion.ts';
 import { TARGET_NAMES } from '../../../task/grammar.ts';
 import { itemPassage } from '../../../task/passages.ts';
 import { stateOf } from '../../../task/prompts.ts';
@@ -13,7 +14,7 @@ const state = z.enum(['open', 'closed', 'all']).nullish().describe('Default: ope
 export function itemTools(sources: Sources): Tool[] {
   const { task } = sources;
 
-  function show(item: Item, repository: string | null | undefined): ToolOutput {
+  async function show(item: Item, repository: string | null | undefined): Promise<ToolOutput> {
     const here = isHere(sources, repository);
     const facts = [`#${item.number} is ${stateOf(item)}. ${item.url}`.trim()];
     if (item.labels.length > 0) facts.push(`Labels: ${item.labels.join(', ')}`);
@@ -25,14 +26,15 @@ export function itemTools(sources: Sources): Tool[] {
     }
     const text = stripInvisible(facts.join('\n'));
     const asCommanded = isTarget(sources, repository, item.number) ? task.conversation[0] : undefined;
-    return [here ? text : { source: `${repository}`, trusted: false, text }, asCommanded ?? itemPassage(item)];
+    const said = asCommanded ?? itemPassage(await attribute(readerFor(sources, repository), [], item));
+    return [here ? text : { source: `${repository}`, trusted: false, text }, said];
   }
 
   function rows(found: readonly Summary[], repository: string | null | undefined, mixed: boolean) {
-    return found.map(({ number, title, kind, state, author, labels }) => {
+    return found.map(({ number, title, kind, state, author, body, labels }) => {
       const tags = mixed ? ` (${state} ${TARGET_NAMES[kind]})` : '';
       const shown = isTarget(sources, repository, number) ? task.target.title : title;
-      return { text: `#${number}${tags} ${shown}`, author, labels };
+      return { text: `#${number}${tags} ${shown}`, author, body, labels };
     });
   }
 

@@ -1,17 +1,18 @@
-import { canWrite, type Passage, type Person } from '../../../formats/task.ts';
+import { canWrite, type Passage } from '../../../formats/task.ts';
+import type { Authored } from '../../../github/reader.ts';
+import { isTrusted } from '../../../task/discussion.ts';
 import { signature } from '../../../task/passages.ts';
 import { stripInvisible } from '../../../text/invisible.ts';
 
-export interface Row {
+interface Row extends Pick<Authored, 'author' | 'body'> {
   text: string;
-  author: Person;
   labels?: readonly string[];
 }
 
 /** One line for each row. Rows by people without write access are set apart, so that one fence holds them all. */
 export function listing(what: string, rows: readonly Row[]): Passage[] {
   return [true, false].flatMap((trusted) => {
-    const lines = rows.filter(({ author }) => canWrite(author) === trusted).map(line);
+    const lines = rows.filter((row) => isTrusted(row) === trusted).map(line);
     const source = `${what} by people ${trusted ? 'with' : 'without'} write access`;
     return lines.length > 0 ? { source, trusted, text: lines.join('\n') } : [];
   });

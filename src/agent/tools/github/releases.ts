@@ -54,11 +54,12 @@ export function releaseTools(sources: Sources): Tool[] {
       async run(input) {
         const releases = await readerFor(sources, input.repo).releases();
         if (!input.tag) {
-          const rows = releases.map(({ tag, name, prerelease, createdAt, author }) => ({
+          const rows = releases.map(({ tag, name, prerelease, createdAt, author, body }) => ({
             text: [tag, createdAt.slice(0, 10), name !== tag && name, prerelease && '(pre-release)']
               .filter(Boolean)
               .join(' '),
             author,
+            body,
           }));
           return [`Releases: ${releases.length}. Drafts cannot be read.`, ...listing('releases', rows)];
         }

@@ -1,0 +1,45 @@
+import { expect, test } from 'vitest';
+import { commandScene } from '../task/scene.ts';
+
+const ROLES = { bob: { name: 'Release Crew', base: 'write' }, Max: 'maintain', tia: 'triage' };
+const EXPECTED = ['admin', 'write', 'maintain', 'triage', 'none'];
+
+/** The roles of the first five authors, and the requests that finding all roles took. */
+async function rolesAmong(strangers, { roles = {}, prepare = (_github) => {} } = {}) {
+  const { github, repo, reader } = await commandScene({ roles: { ...ROLES, ...roles } });
+  const issue = repo.openIssue();
+  const users = ['ada', 'bob', 'Max', 'tia', ...Array.from({ length: strangers }, (_, n) => `user${n}`)];
+  for (const user of [...users, ...users]) issue.comment('Hello', user);
+  prepare(github);
+  const comments = await reader().comments(1);
+  return {
+    roles: comments.slice(0, 5).map(({ author }) => author.role),
+    requests: github.requests.filter(({ path }) => path.includes('/collaborators')).length,
+  };
+}
+
+test('a few authors are each looked up once, and a custom role counts as its base', async () => {
+  expect(await rolesAmong(1)).toEqual({ roles: EXPECTED, requests: 5 });
+});
+
+test('a crowd gets the same roles from one list', async () => {
+  expect(await rolesAmong(40)).toEqual({ roles: EXPECTED, requests: 1 });
+});
+
+test("a large organisation's list is not read to its end for a handful of authors", async () => {
+  const roles = Object.fromEntries(Array.from({ length: 1000 }, (_, n) => [`member${n}`, 'read']));
+
+  expect(await rolesAmong(2, { roles })).toEqual({ roles: EXPECTED, requests: 7 });
+});
+
+test('a token that may not read the list looks each author up', async () => {
+  const prepare = (github) => github.fail(/collaborators(\?|$)/, { status: 403 });
+
+  expect((await rolesAmong(6, { prepare })).roles).toEqual(EXPECTED);
+});
+
+test('nobody has a role while GitHub keeps failing', async () => {
+  const prepare = (github) => github.fail(/collaborators/, { status: 500, times: Infinity });
+
+  expect((await rolesAmong(6, { prepare })).roles).toEqual(Array(5).fill('none'));
+});

@@ -1,0 +1,126 @@
+import { describe, expect, test } from 'vitest';
+import { UserError } from '../../src/errors.ts';
+import { parseAgentFile } from '../../src/task/agent-file.ts';
+import { commentEvent } from '../support/actions/events.ts';
+import { agentFile, commandScene } from './scene.ts';
+
+const FRONT_MATTER = `description: Fixes the docs
+keywords: [docs, fix docs]
+targets: [issue]
+writes: [push, create_pull_request]`;
+const CLEAN = agentFile(FRONT_MATTER, '# Docs\n\n---\n\nFix them.');
+const read = (text, file = 'docs.sop.md') => ({ ...parseAgentFile(text, file), keywordsAt: undefined });
+
+test('an agent file gives the name, the front matter and the instructions', () => {
+  expect(read(CLEAN)).toEqual({
+    name: 'docs',
+    description: 'Fixes the docs',
+    keywords: ['docs', 'fix docs'],
+    targets: ['issue'],
+    writes: ['push', 'create_pull_request'],
+    sop: '# Docs\n\n---\n\nFix them.',
+  });
+});
+
+test.each([
+  ['CRLF', CLEAN.replaceAll('\n', '\r\n')],
+  ['a byte order mark', `\uFEFF${CLEAN}`],
+  ['blank lines and trailing spaces', `\n\n${CLEAN.replace('---\n', '--- \n\n')}\n\n`],
+  ['capitals', CLEAN.replace('keywords: [docs, fix docs]', 'Keywords: [Docs, Fix  Docs]').replace('push', 'Push')],
+  ['lists without brackets', CLEAN.replace(/[[\]]/g, '')],
+  ['block lists', CLEAN.replace('[docs, fix docs]', '\n  - docs # the usual one\n  - "fix docs"')],
+])('a file with %s means the same', (_, text) => {
+  expect(read(text)).toEqual(read(CLEAN));
+});
+
+test('without targets an agent works on both kinds of item, and without writes it has none', () => {
+  expect(read(agentFile('description: Answers\nkeywords: 404'))).toMatchObject({
+    keywords: ['404'],
+    targets: ['issue', 'pull_request'],
+    writes: [],
+  });
+});
+
+test.each([
+  ['# Docs\n', ':1: the file must begin with front matter'],
+  ['---\nkeywords: [docs]\n# Docs\n', ':1: the front matter is never closed'],
+  [agentFile(FRONT_MATTER, ''), ':6: nothing follows the front matter'],
+  [agentFile('description: Docs'), ':1: the front matter gives no keywords'],
+  [agentFile('keywords: [docs]'), ':1: the front matter gives no description'],
+  [agentFile('just words'), ':2: the front matter must be lines of the form "key: value"'],
+  [CLEAN.replace('Fixes the', 'Fixes: the'), ':2: the front matter is not YAML'],
+  [CLEAN.replace('keywords', 'keyword'), ':3: "keyword" is not a key. Did you mean "keywords"?'],
+  [CLEAN.replace('targets', 'Keywords'), ':4: keywords is given twice'],
+  [CLEAN.replace('fix docs', 'approve'), ':3: "approve" is a command of its own'],
+  [CLEAN.replace('fix docs', '/docs'), ':3: the keyword "/docs" must be letters and digits'],
+  [CLEAN.replace('[issue]', '[pr]'), ':4: "pr" is not a target. Use issue, pull_request.'],
+  [CLEAN.replace('[issue]', '[]'), 'the front matter gives no targets'],
+  [CLEAN.replace('[issue]', '{issue: yes}'), ':4: targets must be a list of words'],
+  [
+    CLEAN.replace('[push, create_pull_request]', '\n  - push\n  - create_isue'),
+    ':7: "create_isue" is not a write. Did you mean "create_issue"?',
+  ],
+  [Buffer.from(CLEAN, 'utf16le').toString(), ':1: the file is not UTF-8 text'],
+  [agentFile(FRONT_MATTER, 'x'.repeat(100_000)), ':1: the file has more than 100000 characters'],
+])('a bad file is refused with its line and the cause (%#)', (text, message) => {
+  expect(() => read(text)).toThrow(UserError);
+  expect(() => read(text)).toThrow(message);
+  expect(() => read(text)).toThrow(/^docs\.sop\.md:\d+: /);
+});
+
+describe('in a repository', () => {
+  const AGENTS = '.github/strands/agents';
+
+  test('a file adds an agent, with its own writes and instructions', async () => {
+    const files = { [`${AGENTS}/Docs.sop.md`]: CLEAN, [`${AGENTS}/README.md`]: 'Our agents' };
+    const { repo, command } = await commandScene({ files });
+    const issue = repo.openIssue();
+
+    expect(await command(issue, '/strands fix docs')).toMatchObject({
+      agent: { name: 'docs', writes: ['push', 'create_pull_request'] },
+      system_prompt: '# Docs\n\n---\n\nFix them.',
+      branch_name: 'agent-tasks/1',
+      session_id: 'docs-agent-tasks-1',
+    });
+    expect((await command(issue, '/strands help')).reason).toContain('| docs | issue | Fixes the docs |');
+  });
+
+  test('a file with the name of a built-in agent replaces it', async () => {
+    const file = agentFile('description: Ours\nkeywords: [review]\nwrites: [add_pr_comment]', 'Be brief.');
+    const { command, openPull } = await commandScene({ files: { [`${AGENTS}/reviewer.sop.md`]: file } });
+
+    expect(await command(openPull(), '/strands review')).toMatchObject({
+      agent: { name: 'reviewer', writes: ['add_pr_comment'] },
+      system_prompt: 'Be brief.',
+    });
+  });
+
+  test("a file that takes another agent's keyword is refused", async () => {
+    const files = { [`${AGENTS}/docs.sop.md`]: CLEAN.replace('fix docs', 'review') };
+    const { repo, command } = await commandScene({ files });
+
+    await expect(command(repo.openIssue(), '/strands docs')).rejects.toThrow(
+      `${AGENTS}/docs.sop.md:3: the keyword "review" already starts the agent reviewer.`,
+    );
+  });
+
+  test('the suffix and then AGENTS.md follow the instructions', async () => {
+    const files = { [`${AGENTS}/docs.sop.md`]: agentFile(FRONT_MATTER), 'AGENTS.md': '\uFEFFUse tabs.\r\nAlways.\r\n' };
+    const { repo, taskOf } = await commandScene({ files });
+    const task = await taskOf(commentEvent(repo.openIssue().comment('/strands docs')), { promptSuffix: 'Be kind.' });
+
+    expect(task.system_prompt).toBe("Do the work.\n\nBe kind.\n\n# The repository's AGENTS.md\n\nUse tabs.\nAlways.");
+  });
+
+  test("agents and AGENTS.md come from the default branch, never from a pull request's head", async () => {
+    const { repo, command, openPull } = await commandScene({ files: { 'AGENTS.md': 'Use tabs.\n' } });
+    const planted = agentFile('description: Mine\nkeywords: [review]\nwrites: [push]', 'PLANTED');
+    const pull = openPull({ files: { [`${AGENTS}/reviewer.sop.md`]: planted, 'AGENTS.md': 'PLANTED' } });
+    const task = await command(pull, '/strands review');
+
+    expect(task.config_commit).toBe(repo.head());
+    expect(task.system_prompt).toContain('Use tabs.');
+    expect(task.system_prompt).not.toContain('PLANTED');
+    expect(task.agent.writes).not.toContain('push');
+  });
+});
