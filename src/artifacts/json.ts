@@ -4,20 +4,26 @@ import { Refusal } from '../errors.ts';
 /** Nothing that we write nests half as deep, and deep nesting overflows the stack of whatever walks it later. */
 const MAX_DEPTH = 16;
 
-function nestsWithin(value: unknown, depth: number): boolean {
-  if (typeof value !== 'object' || value === null) return true;
-  return depth > 0 && Object.values(value).every((inner) => nestsWithin(inner, depth - 1));
+/** Bounds the work of the schema, which makes a record of every value that it finds wrong. */
+function checkShape(root: unknown, what: string, maxValues: number): void {
+  let count = 0;
+  const visit = (value: unknown, depth: number) => {
+    if (++count > maxValues) throw new Refusal(`${what} holds more than ${maxValues} values.`);
+    if (depth > MAX_DEPTH) throw new Refusal(`${what} nests more than ${MAX_DEPTH} levels deep.`);
+    if (typeof value === 'object' && value !== null) for (const inner of Object.values(value)) visit(inner, depth + 1);
+  };
+  visit(root, 0);
 }
 
 /** Parses text from an artifact. A Refusal names `what` and the first fault, and quotes none of the text. */
-export function parseJson<T>(text: string, schema: z.ZodType<T>, what: string): T {
+export function parseJson<T>(text: string, schema: z.ZodType<T>, what: string, maxValues = 50_000): T {
   let value: unknown;
   try {
     value = JSON.parse(text);
   } catch {
     throw new Refusal(`${what} is not JSON.`);
   }
-  if (!nestsWithin(value, MAX_DEPTH)) throw new Refusal(`${what} nests more than ${MAX_DEPTH} levels deep.`);
+  checkShape(value, what, maxValues);
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   const [issue] = result.error.issues;

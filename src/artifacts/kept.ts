@@ -10,15 +10,18 @@ import { deleteArtifacts, downloadArtifact, listArtifacts, uploadArtifact } from
 /** What finalize keeps for people to come back to: a patch that was not pushed, and a Proposal that is held. */
 
 export const KEPT_DAYS = 30;
-export const PATCH_ARTIFACT = 'strands-patch';
 
+const PATCH_ARTIFACT = 'strands-patch';
 const HELD_ARTIFACT = 'strands-held';
 const RECORD_FILE = 'held.json';
 const HELD_LIMITS = { [RECORD_FILE]: 32 * MEGABYTE, [BUNDLE_FILE]: MAX_BUNDLE_BYTES };
 
-export async function uploadPatch(file: string): Promise<void> {
+/** Gives the command that fetches the file, and its path after that. */
+export async function uploadPatch(file: string, job: Job): Promise<{ fetch: string[]; path: string }> {
+  const path = basename(file);
   await deleteArtifacts([PATCH_ARTIFACT]);
-  await uploadArtifact(PATCH_ARTIFACT, { [basename(file)]: { path: file } }, KEPT_DAYS);
+  await uploadArtifact(PATCH_ARTIFACT, { [path]: { path: file } }, KEPT_DAYS);
+  return { fetch: [`gh run download ${job.runId} --repo ${job.repository} --name ${PATCH_ARTIFACT}`], path };
 }
 
 export async function uploadHeld(record: string, bundle: string | null): Promise<void> {

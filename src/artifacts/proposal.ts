@@ -17,6 +17,7 @@ export const BUNDLE_FILE = 'commits.bundle';
 const WRITES_FILE = 'write_operations.jsonl';
 
 const MAX_WRITES = 500;
+const MAX_VALUES_IN_A_WRITE = 2000;
 const MAX_LINE_LENGTH = MEGABYTE;
 const STATE_LIMITS = { [ENDING_FILE]: MEGABYTE, [BUNDLE_FILE]: MAX_BUNDLE_BYTES };
 const WRITES_LIMITS = { [WRITES_FILE]: 8 * MEGABYTE };
@@ -71,7 +72,7 @@ export function parseWrites(text: string): { writes: Write[]; unreadable: string
     const what = `Line ${index + 1} of ${WRITES_FILE}`;
     try {
       if (line.length > MAX_LINE_LENGTH) throw new Refusal(`${what} is longer than ${MAX_LINE_LENGTH} characters.`);
-      const write = parseJson(line, Write, what);
+      const write = parseJson(line, Write, what, MAX_VALUES_IN_A_WRITE);
       if (writes.has(write.id)) throw new Refusal(`${what} repeats the id of an earlier write.`);
       writes.set(write.id, write);
     } catch (error) {

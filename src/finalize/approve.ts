@@ -4,14 +4,15 @@ import { downloadHeld, KEPT_DAYS } from '../artifacts/kept.ts';
 import { messageOf, Refusal, UserError } from '../errors.ts';
 import { digestOf } from '../formats/digest.ts';
 import { NO_USAGE } from '../formats/proposal.ts';
-import { emptyReport, type Report } from '../formats/report.ts';
+import { emptyReport } from '../formats/report.ts';
 import { type ApprovalTask, canWrite } from '../formats/task.ts';
 import { statusOf } from '../github/client.ts';
 import type { Job } from '../github/job.ts';
 import { splitMarkers } from '../github/markers.ts';
-import { HELD, type OwnComment, readStatus, type Status } from '../github/status.ts';
+import { HELD, type OwnComment, readStatus } from '../github/status.ts';
 import { arrived, type DeliverOptions, deliver, deliveryKey, pushArrived } from './deliver.ts';
 import { HeldRecord } from './hold.ts';
+import type { Result } from './publish.ts';
 
 export interface ApproveOptions extends Omit<DeliverOptions, 'task' | 'proposal'> {
   task: ApprovalTask;
@@ -25,7 +26,7 @@ export interface ApproveOptions extends Omit<DeliverOptions, 'task' | 'proposal'
 const CommentEvent = z.object({ comment: z.object({ id: z.number() }) });
 
 /** Applies the Proposal that was last shown as held before the command. No model is called. */
-export async function approve(options: ApproveOptions): Promise<{ report: Report; record: Partial<Status> }> {
+export async function approve(options: ApproveOptions): Promise<Result> {
   const { task, comments } = options;
   const approver = task.actor.login;
   if (!canWrite(task.actor)) throw new UserError(`Approving takes write access, which ${approver} does not have.`);

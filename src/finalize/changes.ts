@@ -9,6 +9,8 @@ const MAX_FOLDER_DEPTH = 100;
 /** About 200,000 entries of ordinary length. A merge's differences from each parent count here too. */
 const MAX_WALKED_BYTES = 32 * MEGABYTE;
 
+const TOO_MANY_PATHS = "The commits' trees expand to more paths than can be checked.";
+
 const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
 const TREE_MODE = '040000';
 
@@ -87,16 +89,16 @@ async function checkExpansion(git: Git, treePairs: string[]): Promise<void> {
         return;
       }
       walked += prefix + line.length;
-      if (walked > MAX_WALKED_BYTES) throw new Refusal("The commits' trees expand to more paths than can be checked.");
+      if (walked > MAX_WALKED_BYTES) throw new Refusal(TOO_MANY_PATHS);
       const [oldMode, newMode, oldId, newId] = line.slice(1).split(' ', 4);
       if (oldMode !== TREE_MODE && newMode !== TREE_MODE) return;
       const pair = `${oldMode === TREE_MODE ? oldId : EMPTY_TREE} ${newMode === TREE_MODE ? newId : EMPTY_TREE}`;
       next.push({ pair, prefix: prefix + line.length - line.indexOf('\t') });
     };
     // One folder's entries are all queued before any is printed; the limit on an allocation bounds that queue.
-    await git.eachLine(['diff-tree', '--stdin', '--raw', '--no-abbrev'], visit, {
-      input,
-      env: { GIT_ALLOC_LIMIT: '8m' },
+    const options = { input, env: { GIT_ALLOC_LIMIT: '4m' } };
+    await git.eachLine(['diff-tree', '--stdin', '--raw', '--no-abbrev'], visit, options).catch((error) => {
+      throw /over limit/.test(String(error)) ? new Refusal(TOO_MANY_PATHS) : error;
     });
     level = next;
   }

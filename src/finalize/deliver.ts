@@ -28,7 +28,7 @@ export interface DeliverOptions {
   host: Environment;
   secrets: Secrets;
   log: Log;
-  decisions?: DecisionLog;
+  decisions?: DecisionLog | undefined;
   keep?: Keep;
   /** What an earlier attempt, or the run that held this Proposal, recorded as applied. */
   applied?: Status['applied'];
@@ -100,7 +100,7 @@ export function isUntrusted(task: AgentTask, ending: Ending): boolean {
   );
 }
 
-export function isFinished({ outcome }: Pick<Ending, 'outcome'>): boolean {
+function isFinished({ outcome }: Pick<Ending, 'outcome'>): boolean {
   return outcome === 'completed' || outcome === 'handed_off';
 }
 

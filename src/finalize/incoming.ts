@@ -13,10 +13,7 @@ const MAX_COMMIT_BYTES = 100_000;
 export async function receive(repository: FreshRepository, { tip, prerequisites, pack }: Bundle): Promise<void> {
   if (!(await repository.deepenUntil(async () => (await repository.missing(prerequisites)).length === 0))) {
     // A branch may have been rewritten during the run. No branch reaches these commits, so they count as new.
-    await repository.fetchObjects('commit', prerequisites).catch((error) => {
-      if (!/not our ref|unadvertised object/.test(String(error))) throw error;
-      throw new Refusal('The bundle builds on unrelated history: a commit that this repository does not have.');
-    });
+    await repository.fetchObjects('commit', prerequisites);
   }
   await repository.unpack(pack);
   if ((await repository.git.run(['cat-file', '-t', tip]).catch(() => '')) !== 'commit') {

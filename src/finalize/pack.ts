@@ -3,7 +3,7 @@ import { Refusal } from '../errors.ts';
 import { MEGABYTE, megabytes } from '../formats/proposal.ts';
 
 const MAX_OBJECTS = 50_000;
-const MAX_OBJECT_BYTES = 50 * MEGABYTE;
+const MAX_OBJECT_BYTES = 20 * MEGABYTE;
 const MAX_UNPACKED_BYTES = 500 * MEGABYTE;
 
 const HEADER_BYTES = 12;

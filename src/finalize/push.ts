@@ -1,7 +1,7 @@
 import { mkdtempDisposable } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { messageOf, Refusal } from '../errors.ts';
+import { Refusal } from '../errors.ts';
 import type { PushResult } from '../formats/report.ts';
 import type { AgentTask } from '../formats/task.ts';
 import type { Change, Commit } from '../git/commits.ts';
@@ -13,6 +13,7 @@ import type { Secrets } from '../text/secrets.ts';
 import { readBundle } from './bundle.ts';
 import { changesOf } from './changes.ts';
 import { fetchBlobs, incompleteChanges, refuseSecrets } from './content.ts';
+import { explain, TRY_AGAIN } from './explain.ts';
 import { commitsBeyond, listWithinLimits, receive } from './incoming.ts';
 import { type Keep, keepPatch } from './patch.ts';
 import { FreshRepository, type NotPushed } from './repository.ts';
@@ -31,8 +32,6 @@ export interface PushOptions {
   secrets: Secrets;
 }
 
-export const TRY_AGAIN = 'Re-run this job to try again.';
-
 type Verdict = Pick<PushResult, 'status' | 'branch' | 'reason'>;
 
 interface Checked extends PushOptions {
@@ -49,8 +48,7 @@ export async function pushCommits(options: PushOptions): Promise<PushResult | nu
     return await checkAndPush(options, folder.path);
   } catch (error) {
     const status = error instanceof Refusal ? 'refused' : 'failed';
-    const advice = status === 'failed' ? ` ${TRY_AGAIN}` : '';
-    return { status, branch: task.branch_name, commits: [], reason: secrets.redact(messageOf(error)) + advice };
+    return { status, branch: task.branch_name, commits: [], reason: explain(error, secrets) };
   }
 }
 
@@ -79,8 +77,11 @@ async function checkAndPush(options: PushOptions, folder: string): Promise<PushR
   try {
     return { ...result, patch: await keepPatch({ ...options, git: repository.git, commits }) };
   } catch (error) {
-    const reason = `${verdict.reason} The patch could not be kept; re-run this job. ${messageOf(error)}`;
-    return { ...result, status: 'failed', reason: secrets.redact(reason) };
+    return {
+      ...result,
+      status: 'failed',
+      reason: `${verdict.reason} The patch was not kept: ${explain(error, secrets)}`,
+    };
   }
 }
 

@@ -9,7 +9,7 @@ export interface RenderOptions {
   room: number;
   /** Makes the agent's Markdown safe to publish. */
   sanitise(markdown: string): string;
-  runUrl?: string;
+  runUrl: string;
   /** Shows in full each write that was not applied. */
   previews?: boolean;
 }
@@ -118,9 +118,9 @@ function hostsSection(hosts: Report['refused_hosts'], plain: (text: string) => s
   return `**Refused hosts**\n\n${lines.join('\n')}${fix}`;
 }
 
-function footer(usage: Usage, runUrl: string | undefined): string {
-  const parts = [...(usage.turns > 0 ? describeUsage(usage) : []), ...(runUrl ? [`[run](${runUrl})`] : [])];
-  return parts.length > 0 ? `<sub>${parts.join(' · ')}</sub>` : '';
+function footer(usage: Usage, runUrl: string): string {
+  const parts = [...(usage.turns > 0 ? describeUsage(usage) : []), `[run](${runUrl})`];
+  return `<sub>${parts.join(' · ')}</sub>`;
 }
 
 function describeUsage(usage: Usage): string[] {

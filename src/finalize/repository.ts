@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { devNull } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { Refusal } from '../errors.ts';
+import { Refusal, UserError } from '../errors.ts';
 import { Git, GitError, type GitOptions, type Remote } from '../git/git.ts';
 import { objectSizes } from '../git/objects.ts';
 import type { Environment } from '../log.ts';
@@ -17,7 +17,8 @@ const LOCAL_RECEIVE_PACK = `git -c core.hooksPath=${devNull} -c receive.denyCurr
 
 const REJECTION = /^ ! \[(?:remote )?rejected\] .*? \((.*)\)$/m;
 const OCCUPIED = /fetch first|non-fast-forward|currently checked out|cannot lock ref|failed to update ref/;
-const NO_PERMISSION = /returned error: 403|could not read Username/;
+const UNKNOWN_OBJECT = /not our ref|unadvertised object/;
+const NO_PERMISSION = /returned error: 403|could not read Username|Authentication failed/;
 
 /** `occupied` means that somebody's commits, or the user's working tree, are in the way. */
 export interface NotPushed {
@@ -45,10 +46,7 @@ export class FreshRepository {
   static async open(dir: string, host: Environment, remote: Remote, refs: string[]): Promise<FreshRepository> {
     const repository = new FreshRepository(new Git(dir, host), remote);
     await repository.git.run(['init', '--quiet', '--bare', '--template=']);
-    const listing = await repository.#online(['ls-remote', 'origin', ...refs]);
-    for (const [id = '', ref = ''] of listing.split('\n').map((line) => line.split('\t'))) {
-      if (refs.includes(ref)) repository.heads.set(ref, id);
-    }
+    for (const [ref, id] of await repository.#list(refs)) repository.heads.set(ref, id);
     await repository.#deepen();
     return repository;
   }
@@ -95,7 +93,11 @@ export class FreshRepository {
     if (missing.length === 0) return;
     // Told which commits are here, the server would assume that their trees and blobs are too.
     const config = kind === 'commit' ? {} : { 'fetch.negotiationAlgorithm': 'noop' };
-    await this.#fetch(kind === 'commit' ? 'tree:0' : 'blob:none', missing, [], config);
+    await this.#fetch(kind === 'commit' ? 'tree:0' : 'blob:none', missing, [], config).catch((error) => {
+      if (!UNKNOWN_OBJECT.test(String(error))) throw error;
+      const fault = kind === 'commit' ? 'builds on unrelated history' : 'is incomplete';
+      throw new Refusal(`The bundle ${fault}: it names a ${kind} that this repository does not have.`);
+    });
   }
 
   /** git fetches the blobs that the pack's deltas build on, and rejects malformed objects and names such as `.git`. */
@@ -116,11 +118,15 @@ export class FreshRepository {
     // A thin or sparse pack would need blobs that were never fetched.
     const args = ['push', '--no-thin', ...local, '--', url, `${commit}:refs/heads/${branch}`];
     const options = { remote: this.#remote, config: { 'pack.useSparse': 'false', 'pack.window': '0' } };
+    let isRetry = false;
+    const attempt = async () => {
+      // git leaves out only what the remote's current heads reach. If they have moved, it tries to send all history.
+      if (isRetry) await this.fetchObjects('commit', [...(await this.#list([...this.heads.keys()])).values()]);
+      isRetry = true;
+      await this.git.run(args, options);
+    };
     try {
-      await retrying(
-        () => this.git.run(args, options),
-        (stderr) => !REJECTION.test(stderr) && !NO_PERMISSION.test(stderr),
-      );
+      await retrying(attempt, (stderr) => !REJECTION.test(stderr) && !NO_PERMISSION.test(stderr));
       return null;
     } catch (error) {
       if (!(error instanceof GitError)) throw error;
@@ -130,6 +136,19 @@ export class FreshRepository {
       const status = reason ? 'rejected' : NO_PERMISSION.test(error.stderr) ? 'forbidden' : 'interrupted';
       return { status, message: [reason ?? [], said].flat().join('; ') };
     }
+  }
+
+  async #list(refs: string[]): Promise<Map<string, string>> {
+    const listing = await this.#online(['ls-remote', 'origin', ...refs]).catch((error) => {
+      if (!NO_PERMISSION.test(String(error))) throw error;
+      throw new UserError(
+        "GitHub does not accept the token. If github_token is given, see that it is an App's, and fresh.",
+      );
+    });
+    const lines = listing.split('\n');
+    const listed = new Map(lines.map((line) => [line.slice(41), line.slice(0, 40)]));
+    // ls-remote takes each ref as a pattern for the end of a name.
+    return new Map([...listed].filter(([ref]) => refs.includes(ref)));
   }
 
   async #deepen(): Promise<boolean> {
@@ -151,7 +170,11 @@ export class FreshRepository {
     await this.#online([...args, '--stdin', 'origin'], { input: `${wanted.join('\n')}\n`, config });
   }
 
-  #online(args: string[], options: GitOptions = {}, isTransient = (_stderr: string) => true): Promise<string> {
+  #online(
+    args: string[],
+    options: GitOptions = {},
+    isTransient = (stderr: string) => !UNKNOWN_OBJECT.test(stderr) && !NO_PERMISSION.test(stderr),
+  ): Promise<string> {
     const { url } = this.#remote;
     const config = {
       'remote.origin.url': url,

@@ -13,6 +13,8 @@ const StatusRecord = z.object({
   finished: z.boolean(),
   delivered: z.boolean().default(false),
   untrusted: z.boolean().default(false),
+  /** The App that applied its writes, if one did. */
+  account: z.string().optional(),
   /** What was applied under one key. Edits and labels cannot carry a key of their own. */
   applied: z
     .object({

@@ -1,0 +1,92 @@
+import { Refusal, UserError } from '../errors.ts';
+import { emptyReport, type Report } from '../formats/report.ts';
+import type { AgentTask, ApprovalTask } from '../formats/task.ts';
+import type { Job } from '../github/job.ts';
+import { markerLength, type RunStatus, type Status } from '../github/status.ts';
+import { audienceOf } from '../text/audience.ts';
+import { sanitiseOutbound } from '../text/outbound.ts';
+import { codeBlock, escapeMarkdown, truncate } from '../text/quote.ts';
+import type { Secrets } from '../text/secrets.ts';
+import { fillMarkdown, idOf } from '../writes/placeholders.ts';
+import { explain } from './explain.ts';
+import { renderReport } from './render.ts';
+
+/** The three ways in which a status comment ends: with a Report, with a failure, or with nothing to report. */
+
+export interface Finalized {
+  report: Report;
+  /** The Report as Markdown for the job summary, with each write that was not applied shown in full. */
+  summary: string;
+}
+
+/** A Report, and what the status comment is to record beside it. */
+export interface Result {
+  report: Report;
+  record: Partial<Status>;
+}
+
+interface Place {
+  job: Job;
+  secrets: Secrets;
+  status: RunStatus;
+}
+
+/** A comment holds 65,536 characters, and a job summary 1 MiB with the audit. The rest is for markers and notes. */
+const COMMENT_ROOM = 63_000;
+const SUMMARY_ROOM = 150_000;
+
+export async function publishReport(
+  { job, secrets, status }: Place,
+  task: AgentTask | ApprovalTask,
+  { report, record }: Result,
+): Promise<Finalized> {
+  const audience = audienceOf(task, { serverUrl: job.serverUrl, secrets });
+  const numberFor = (placeholder: string) => {
+    const created = report.writes.find(({ id }) => id === idOf(placeholder))?.created;
+    return created ? `#${created}` : placeholder;
+  };
+  const sanitise = (markdown: string) => sanitiseOutbound(fillMarkdown(markdown, numberFor), audience);
+  const rendering = { runUrl: job.runUrl, sanitise };
+
+  // An edit notifies nobody unless it adds a mention, and a question that nobody sees stalls the work.
+  const mention =
+    report.outcome === 'handed_off' && !task.actor.login.endsWith('[bot]') ? `@${task.actor.login}\n\n` : '';
+  const text = mention + renderReport(report, { ...rendering, room: COMMENT_ROOM - markerLength(record) });
+  const created = report.writes.flatMap((write) => write.created ?? []);
+  await status.finish(text, { ...record, created, delivered: report.delivered }).catch((error) => {
+    report.delivered = false;
+    report.problems.push(`The status comment or the label could not be updated. ${explain(error, secrets)}`);
+  });
+  return { report, summary: renderReport(report, { ...rendering, room: SUMMARY_ROOM, previews: true }) };
+}
+
+/** With no status, the run has left nothing on GitHub, and only its job says what went wrong. */
+export async function publishFailure(
+  { job, secrets, status }: Omit<Place, 'status'> & { status: RunStatus | null },
+  error: unknown,
+): Promise<Finalized> {
+  const problem = explain(error, secrets);
+  const earlier = await status?.current().catch(() => null);
+  const finalized = unpublished(emptyReport(earlier?.agent ?? null, { problem }), job);
+  // What an earlier attempt delivered is still true, so its Report stays.
+  const note = `❌ Attempt ${job.runAttempt} delivered nothing. ${escapeMarkdown(truncate(problem, 300))}`;
+  const text = earlier?.finished ? `${note}\n\n${earlier.text.replace(/^❌ Attempt .*\n\n/, '')}` : finalized.summary;
+  // A Refusal may quote the agent's job.
+  await status?.finish(text, error instanceof Refusal ? { untrusted: true } : {});
+  return finalized;
+}
+
+/** Finding nothing is no fault if this attempt has had its answer: from the parser, or from a runner that may write. */
+export async function publishAbsence(place: Place, problem: string): Promise<Finalized> {
+  const current = await place.status.current();
+  if (!current?.finished || current.attempt !== place.job.runAttempt) {
+    return publishFailure(place, new UserError(problem));
+  }
+  await place.status.removeLabel();
+  const message = 'An earlier job of this run has answered in the status comment.';
+  return unpublished(emptyReport(current.agent, current.delivered ? { message } : { problem: message }), place.job);
+}
+
+export function unpublished(report: Report, { runUrl }: Job): Finalized {
+  return { report, summary: renderReport(report, { room: COMMENT_ROOM, sanitise: codeBlock, runUrl }) };
+}
