@@ -1,5 +1,6 @@
 import { messageOf, UserError } from '../errors.ts';
-import { type GitHubClient, repoParams, statusOf } from '../github/client.ts';
+import { type GitHubClient, statusOf } from '../github/client.ts';
+import { requiredReviewers } from '../github/environments.ts';
 
 export const MANUAL_APPROVAL = 'manual-approval';
 
@@ -17,14 +18,11 @@ export async function requireReviewers(client: GitHubClient, repository: string,
 async function problemWithGate(client: GitHubClient, repository: string): Promise<string | null> {
   const gate = `the environment ${MANUAL_APPROVAL}`;
   try {
-    const request = { ...repoParams(repository), environment_name: MANUAL_APPROVAL };
-    const { protection_rules: rules = [] } = (await client.rest.repos.getEnvironment(request)).data;
-    const guarded = rules.some(
-      (rule) => rule.type === 'required_reviewers' && 'reviewers' in rule && rule.reviewers?.length,
-    );
-    return guarded ? null : `${gate} has no required reviewers. ${ADD_REVIEWERS}`;
+    const count = await requiredReviewers(client, repository, MANUAL_APPROVAL);
+    return count
+      ? null
+      : `${gate} ${count === null ? 'does not exist' : 'has no required reviewers'}. ${ADD_REVIEWERS}`;
   } catch (error) {
-    if (statusOf(error) === 404) return `${gate} does not exist. ${ADD_REVIEWERS}`;
     const fix = statusOf(error) === 403 ? 'Give this job the permission "actions: read".' : 'Run the workflow again.';
     return `GitHub did not show whether ${gate} has required reviewers (${messageOf(error)}). ${fix}`;
   }
