@@ -43,7 +43,7 @@ function post(source) {
 }
 
 export function labels(item) {
-  return item.labels.map((name) => ({ ...item.repo.label(name), archived_at: null }));
+  return item.labels.map((name) => item.repo.label(name));
 }
 
 export function issue(item) {

@@ -10,13 +10,14 @@ import { Faults } from './faults.ts';
 import { gitService } from './git-http.ts';
 import { graphqlService } from './graphql/service.ts';
 import { HttpError, json } from './http.ts';
+import { lfsService } from './lfs.ts';
 import { restService } from './rest.ts';
 import { logService } from './routes/checks.ts';
 import { ACTIONS_BOT, Accounts } from './state/accounts.ts';
 import { Repository } from './state/repository.ts';
 
 /** Each is asked in turn, and the one that owns the request gives `{ service, route, serve }`. */
-const SERVICES = [artifactService, oidcService, logService, gitService, graphqlService, restService];
+const SERVICES = [artifactService, oidcService, logService, gitService, lfsService, graphqlService, restService];
 
 const DAY = 86_400_000;
 

@@ -54,6 +54,9 @@ function sliceOpenApi({ paths, components }) {
     const schema = Object.fromEntries(Object.entries(node).filter(([key]) => KEYWORDS.includes(key)));
     if (node.items) schema.items = convert(node.items, closed);
     if (node.properties) schema.properties = mapValues(node.properties, (property) => convert(property, closed));
+    // In a few places the description requires a field that it does not define.
+    if (node.properties && node.required && !closed)
+      schema.required = node.required.filter((key) => key in node.properties);
     if (node.properties && closed) schema.additionalProperties = false;
     if (node.allOf) schema.allOf = node.allOf.map((part) => convert(part));
     // Many of the description's `oneOf` alternatives overlap.

@@ -19,7 +19,7 @@ async function pullScene() {
   const numbered = Array.from({ length: 40 }, (_, line) => `${line + 1}\n`).join('');
   const { github, repo } = await gitHubScene({ files: { 'a.txt': numbered } });
   repo.commit({ branch: 'topic', files: { 'a.txt': numbered.replace('5\n', 'five\n').replace('30\n', 'thirty\n') } });
-  return { github, repo, pull: repo.openPull({ head: 'topic' }), client: clientOf(github) };
+  return { github, repo, pull: repo.openPull({ head: 'topic', labels: ['docs'] }), client: clientOf(github) };
 }
 
 test('a token can do only what its scopes allow', async () => {

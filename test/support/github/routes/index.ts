@@ -3,6 +3,7 @@ import { COMMITS } from './commits.ts';
 import { CONTENTS } from './contents.ts';
 import { ISSUES } from './issues.ts';
 import { LABELS } from './labels.ts';
+import { ORG_SECRETS } from './org-secrets.ts';
 import { PULLS } from './pulls.ts';
 import { RELEASES } from './releases.ts';
 import { REVIEWS } from './reviews.ts';
@@ -26,4 +27,5 @@ export const ROUTES = {
   ...RUNS,
   ...SEARCH,
   ...SETTINGS,
+  ...ORG_SECRETS,
 };
