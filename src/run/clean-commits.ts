@@ -2,13 +2,14 @@ import type { Ending } from '../formats/proposal.ts';
 import { type Change, NO_FILE, newCommits, ownChanges } from '../git/commits.ts';
 import type { Git } from '../git/git.ts';
 import { pathsAddingSecrets } from '../git/secret-scan.ts';
-import type { Secrets } from '../text/secrets.ts';
+import type { Audience } from '../text/audience.ts';
+import { sanitisePlain } from '../text/outbound.ts';
 import type { History } from './history.ts';
 
 export interface Standards {
   /** The co-author trailer that each commit must carry. */
   trailer: string | null;
-  secrets: Secrets;
+  audience: Audience;
   isHidden(path: string): boolean;
 }
 
@@ -20,8 +21,8 @@ export async function needsCleaning({ git, known }: History, tip: string, standa
 }
 
 /**
- * Makes the new commits again, each with its trailer and with no secret or hidden file. A change that brings one in is
- * dropped, so the rest of the work still arrives. Commits that were fine, with fine parents, keep their ids.
+ * Makes the new commits again, each with its trailer and a sanitised message. A change that brings in a secret or a
+ * hidden file is dropped, so the rest of the work still arrives. Commits that were fine, on fine parents, keep their ids.
  */
 export async function cleanCommits(
   { git, known }: History,
@@ -45,22 +46,22 @@ export async function cleanCommits(
   return { tip: cleaned.get(tip) ?? tip, withheld };
 }
 
-function isPresentable(text: string, { trailer, secrets }: Standards): boolean {
-  return text.includes(trailer ?? '') && !secrets.foundIn(text);
+function isPresentable(text: string, { trailer, audience }: Standards): boolean {
+  return text.includes(trailer ?? '') && sanitisePlain(text, audience) === text;
 }
 
-async function barredChanges(git: Git, commits: string[], { secrets, isHidden }: Standards): Promise<Change[]> {
+async function barredChanges(git: Git, commits: string[], { audience, isHidden }: Standards): Promise<Change[]> {
   const changes = (await ownChanges(git, commits)).filter(({ mode }) => mode !== NO_FILE);
-  const leaking = new Set(await pathsAddingSecrets(git, changes, secrets));
-  return changes.filter(({ path }) => leaking.has(path) || secrets.foundIn(path) || isHidden(path));
+  const leaking = new Set(await pathsAddingSecrets(git, changes, audience.secrets));
+  return changes.filter(({ path }) => leaking.has(path) || isHidden(path));
 }
 
 /** Gives a function that stores this commit again, with the given tree. */
-async function remaker(git: Git, id: string, parents: string[], { trailer, secrets }: Standards) {
-  const text = secrets.redact((await git.bytes(['cat-file', 'commit', id])).toString());
+async function remaker(git: Git, id: string, parents: string[], { trailer, audience }: Standards) {
+  const text = audience.secrets.redact((await git.bytes(['cat-file', 'commit', id])).toString());
   const headerEnd = text.indexOf('\n\n');
   const people = text.slice(0, headerEnd).match(/^(author|committer) .*/gm) ?? [];
-  const written = text.slice(headerEnd + 2);
+  const written = sanitisePlain(text.slice(headerEnd + 2), audience);
   const addTrailer = ['interpret-trailers', '--no-divider', '--trailer', trailer ?? ''];
   const message = written.includes(trailer ?? '') ? written : `${await git.run(addTrailer, { input: written })}\n`;
   return (tree: string) => {

@@ -11,6 +11,7 @@ import type { Workspace } from '../agent/tools/workspace.ts';
 import { messageOf } from '../errors.ts';
 import { type Proposal, PUSH } from '../formats/proposal.ts';
 import { taskDigest } from '../formats/task.ts';
+import { audienceOf } from '../text/audience.ts';
 import { createWriteQueue } from '../writes/queue.ts';
 import { writeTools } from '../writes/tools.ts';
 import { BoxedGit } from './boxed-git.ts';
@@ -99,7 +100,7 @@ function workTools({ task, github, remote }: RunOptions, { box, gateway, mcp, po
 }
 
 /** A step that fails is reported, and costs only its own part: the commits and writes made so far still leave. */
-async function collectCommits({ task, secrets, stateDir }: RunOptions, site: Site): Promise<Commits> {
+async function collectCommits({ task, secrets, serverUrl, stateDir }: RunOptions, site: Site): Promise<Commits> {
   const git = new BoxedGit(site.box);
   const isHidden = hiddenTest(site.policy, site.places);
   const lost = (path: string, what: string) => (error: unknown) => ({
@@ -112,7 +113,11 @@ async function collectCommits({ task, secrets, stateDir }: RunOptions, site: Sit
     .then(() => site.box.killAll())
     .then(() => makeLastCommit({ ...site, git, isHidden }))
     .catch(lost('the working tree', 'It could not be committed'));
-  const standards = { trailer: coAuthorTrailer(task.actor), secrets, isHidden };
+  const standards = {
+    trailer: coAuthorTrailer(task.actor),
+    audience: audienceOf(task, { serverUrl, secrets }),
+    isHidden,
+  };
   const { bundle, withheld } = await bundleCommits({ task, history: site.history, git, standards, stateDir }).catch(
     lost(task.branch_name, 'Its commits could not leave the box'),
   );

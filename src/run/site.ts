@@ -130,8 +130,10 @@ async function readConfiguration({ task, github, workspace, decisions, host, log
 
 async function checkOut({ task, remote, workspace, keepInstalled, stateDir, host }: SiteOptions) {
   const history = await fetchHistory(task, remote, join(stateDir, 'history'), host);
-  const installedIn = keepInstalled ? workspace : null;
-  return { history, copy: await makeWorkingCopy({ task, history, installedIn, dir: join(stateDir, 'copy') }) };
+  return {
+    history,
+    copy: await makeWorkingCopy({ task, history, workspace, keepInstalled, dir: join(stateDir, 'copy') }),
+  };
 }
 
 /** git reads a file to see whether it changed. Refused that, it would call the file modified and fail `git add -A`. */

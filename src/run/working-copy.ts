@@ -6,7 +6,8 @@ import { AGENT_IDENTITY, type Git, type Remote } from '../git/git.ts';
 import { coAuthorHook } from './co-author.ts';
 import { type History, trackingRef } from './history.ts';
 import { copyInstalled } from './installed.ts';
-import { fetchLargeFiles, fetchSubmodules } from './nested-content.ts';
+import { fetchLargeFiles } from './large-files.ts';
+import { fetchSubmodules } from './submodules.ts';
 
 /** The checkout that the box shows at the workspace's path. Once the box has started, git runs in it only in the box. */
 export interface WorkingCopy {
@@ -20,16 +21,16 @@ export interface WorkingCopy {
 interface Options {
   task: AgentTask;
   history: History;
-  /** A folder whose untracked files are carried over, or null for a clean checkout. */
-  installedIn: string | null;
+  workspace: string;
+  keepInstalled: boolean;
   dir: string;
 }
 
-export async function makeWorkingCopy({ task, history, installedIn, dir }: Options): Promise<WorkingCopy> {
+export async function makeWorkingCopy({ task, history, workspace, keepInstalled, dir }: Options): Promise<WorkingCopy> {
   const { remote } = history;
   const git = history.git.at(dir);
   await mkdir(dir);
-  const copied = installedIn !== null && (await copyInstalled(git.at(installedIn), dir));
+  const copied = keepInstalled && (await copyInstalled(git.at(workspace), dir));
   // Copied, not linked: a hard link would let the box rewrite the history that is trusted outside it.
   await cp(history.git.dir, join(dir, '.git'), { recursive: true, mode: constants.COPYFILE_FICLONE });
   await configure(git, task, remote);
@@ -38,7 +39,7 @@ export async function makeWorkingCopy({ task, history, installedIn, dir }: Optio
   const tracked = await git.list(['ls-files', '-z']);
   const preexisting = new Set(copied ? await git.list(['ls-files', '-z', '--others']) : []);
   const notices = [
-    ...(tracked.includes('.gitmodules') ? await fetchSubmodules(git, remote, task.is_fork) : []),
+    ...(await fetchSubmodules(git, { remote, checkedOut: workspace, isFork: task.is_fork })),
     ...(tracked.some((path) => path.endsWith('.gitattributes')) ? await fetchLargeFiles(git, remote) : []),
   ];
   return { dir, tracked, preexisting, notices };

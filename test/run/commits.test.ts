@@ -133,6 +133,19 @@ describe.skipIf(lacks('bwrap'))("the agent's work", () => {
     expect(repository.git('log', '--all', '--patch')).not.toContain('ghp_');
   });
 
+  test('has no commit message that pages an outsider or closes another issue', async () => {
+    const repository = checkout();
+    const run = await runScript(repository, [
+      shell('touch a && git add a && git commit -qm "Fixes #1, fixes #99 for @org/all"'),
+    ]);
+
+    expect(run.status).toBe(0);
+    const [subject] = subjects(repository);
+    expect(subject).toMatch(/^Fixes #1, /);
+    expect(subject).not.toMatch(/fixes #99|@org/);
+    expect(subject.replaceAll('\u200b', '')).toBe('Fixes #1, fixes #99 for @org/all');
+  });
+
   test('never holds a file that the policy hides, and the Report says so', async () => {
     const repository = checkout({ ...hiding('keys/*'), 'keys/kept': 'one\n', 'keys/changed': 'two\n' });
     const run = await runScript(repository, [

@@ -1,5 +1,6 @@
 import { UserError } from '../../errors.ts';
 import type { Git, Remote } from '../../git/git.ts';
+import { repositoryName } from '../../git/origin.ts';
 import { createReader } from '../../github/api-reader.ts';
 import { createClient, statusOf } from '../../github/client.ts';
 import { localReader, MAINTAINER } from '../../github/local-reader.ts';
@@ -20,7 +21,8 @@ export async function liveReader(git: Git, number: number, surroundings: Surroun
   const token = host.GH_TOKEN || host.GITHUB_TOKEN;
   if (!token) throw new UserError(`--issue ${number} reads from GitHub. Run: export GH_TOKEN=$(gh auth token)`);
   secrets.add(token);
-  const name = host.GH_REPO || (await originOf(git));
+  const name = await repositoryName(git, host);
+  if (!name) throw new UserError(`${git.dir} has no origin on GitHub. Add one, or set GH_REPO to OWNER/NAME.`);
   const client = createClient({ token, apiUrl: host.GITHUB_API_URL || 'https://api.github.com', log });
   const api = createReader({ client, repository: name });
 
@@ -40,13 +42,6 @@ export async function liveReader(git: Git, number: number, surroundings: Surroun
   };
   if (item.kind === 'pull_request') await fetchPull(git, github, item, { url: `${serverUrl}/${name}.git`, token });
   return github;
-}
-
-async function originOf(git: Git): Promise<string> {
-  const url = await git.run(['config', '--get', 'remote.origin.url']).catch(() => '');
-  const name = /[:/]([\w.-]+\/[\w.-]+?)(\.git)?\/?$/.exec(url)?.[1];
-  if (name) return name;
-  throw new UserError(`${git.dir} has no origin on GitHub. Add one, or set GH_REPO to OWNER/NAME.`);
 }
 
 /** Gives the checkout the pull request's commits, and those of its two branches that it lacks. No branch is moved. */

@@ -24,12 +24,12 @@ test('text that is missing, repeated or overlapping is not replaced', () => {
   expect(() => replaced('aaa', 'aa', '')).toThrow('more than once');
 });
 
-test('the bytes around an edit stay as they were, whatever their encoding', () => {
+test('the bytes around an edit stay as they were, whatever their encoding', async () => {
   const bytes = fc.uint8Array().map((array) => Buffer.from(array.filter((byte) => byte !== 0x40)));
   const around = (before, middle, after) => Buffer.concat([before, Buffer.from(middle), after]);
   const keeps = (before, after) =>
     replaceOnce(around(before, '@old@', after), '@old@', 'é').content.equals(around(before, 'é', after));
-  fc.assert(fc.property(bytes, bytes, keeps), { seed: 1 });
+  await fc.assert(fc.property(bytes, bytes, keeps), { seed: 1 });
 });
 
 test.each([
