@@ -6,6 +6,8 @@ import type { Origin, Request } from '../../policy/request.ts';
 import { authorityOf, type Destination, destinationOf, MACHINE_HOST } from './destination.ts';
 import type { Downloads } from './downloads.ts';
 import { demand, enforce } from './refusal.ts';
+import type { Registries } from './registries.ts';
+import type { Upstream } from './upstream.ts';
 
 /** Gives the addresses of a name. */
 export type Lookup = (name: string) => Promise<string[]>;
@@ -35,22 +37,22 @@ export interface Admission {
 interface Options {
   policy: Policy;
   lookup: Lookup;
-  registryUrls: readonly string[];
+  registries: Registries;
   downloads: Downloads;
-  mayUseProxy(destination: Destination): boolean;
+  upstream: Upstream;
 }
 
 export type Admit = (destination: Destination, caller: Caller) => Promise<Admission>;
 
 /** Decides `net:connect` on the name, then resolves it once, and decides again on each address. */
-export function admitter({ policy, lookup, registryUrls, downloads, mayUseProxy }: Options): Admit {
-  const registries = new Set(registryUrls.map((url) => authorityOf(destinationOf(new URL(url)))));
+export function admitter({ policy, lookup, registries, downloads, upstream }: Options): Admit {
+  const registryServers = new Set(registries.urls.map((url) => authorityOf(destinationOf(new URL(url)))));
   let changes = 0;
   policy.onChange(() => changes++);
 
   return async (destination, caller) => {
     const { host, port } = destination;
-    const isRegistry = registries.has(authorityOf(destination));
+    const isRegistry = registryServers.has(authorityOf(destination));
     let linked = policy.evaluate(connectRequest(destination, caller)).permitted
       ? undefined
       : downloads.server(destination);
@@ -61,7 +63,7 @@ export function admitter({ policy, lookup, registryUrls, downloads, mayUseProxy 
     demand(policy, request());
 
     const addresses = await resolve(host, lookup).catch((error) => {
-      if (mayUseProxy(destination)) return [];
+      if (upstream.mayUseProxy(destination)) return [];
       throw error;
     });
     const inside = addresses.filter(isPrivate);
@@ -92,7 +94,7 @@ export function admitter({ policy, lookup, registryUrls, downloads, mayUseProxy 
   };
 }
 
-function connectRequest({ host, port }: Destination, { origin, ...facts }: Caller, ip?: string): Request {
+export function connectRequest({ host, port }: Destination, { origin, ...facts }: Caller, ip?: string): Request {
   return { action: 'net:connect', input: { ...connectInput(host, port, ip), ...facts }, origin };
 }
 

@@ -1,5 +1,5 @@
 import 'reflect-metadata';
-import { KeyObject, webcrypto } from 'node:crypto';
+import { createHash, KeyObject, webcrypto } from 'node:crypto';
 import { isIP } from 'node:net';
 import { createSecureContext, type SecureContext } from 'node:tls';
 import * as x509 from '@peculiar/x509';
@@ -11,6 +11,7 @@ const DAY_MS = 86_400_000;
 export interface Authority {
   /** PEM. */
   certificate: string;
+  javaTrustStore: Buffer;
   contextFor(host: string): Promise<SecureContext>;
 }
 
@@ -58,10 +59,21 @@ export async function createAuthority(): Promise<Authority> {
   const contexts = new Map<string, Promise<SecureContext>>();
   return {
     certificate: `${root.toString('pem')}\n`,
+    javaTrustStore: javaTrustStore(Buffer.from(root.rawData)),
     contextFor(host) {
       const context = contexts.get(host) ?? issue(host);
       contexts.set(host, context);
       return context;
     },
   };
+}
+
+/** Java reads no PEM. This is its JKS format with one trusted certificate, sealed with an empty password. */
+function javaTrustStore(certificate: Buffer): Buffer {
+  const int = (value: number) => Buffer.from(value.toString(16).padStart(8, '0'), 'hex');
+  const text = (value: string) => Buffer.from([0, value.length, ...Buffer.from(value)]);
+  const [magic, version, entries, trustedEntry, date] = [0xfeedfeed, 2, 1, 2, Buffer.alloc(8)];
+  const head = [magic, version, entries, trustedEntry].map(int);
+  const body = Buffer.concat([...head, text('gateway'), date, text('X.509'), int(certificate.length), certificate]);
+  return Buffer.concat([body, createHash('sha1').update('Mighty Aphrodite').update(body).digest()]);
 }

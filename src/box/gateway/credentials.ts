@@ -4,7 +4,7 @@ import { basic, type RegistryCredential } from './npmrc.ts';
 import { isUnder, matches, type Route } from './routes.ts';
 
 /** The parts of a request that say which secret it gets, and that can carry one. */
-export interface Addressed {
+interface Addressed {
   destination: Destination;
   secure: boolean;
   method: string;
@@ -14,7 +14,7 @@ export interface Addressed {
   headers: IncomingHttpHeaders;
 }
 
-export type Injection =
+type Injection =
   | { kind: 'none' }
   | { kind: 'refused'; denial: string }
   /** `forms` are the spellings of the secret to scrub from the reply. */

@@ -18,17 +18,32 @@ const TRUST = [
   'DENO_CERT',
 ];
 
+/** The files through which a box's programs learn of the gateway. */
+export interface GatewayFiles {
+  ca: string;
+  javaTrustStore: string;
+  npmrc: string;
+}
+
 /** The variables that send a box's programs through the gateway. */
-export function gatewayVariables(port: number, caFile: string): Record<string, string> {
+export function gatewayVariables(files: GatewayFiles): Record<string, string> {
   const all = (names: string[], value: string) => Object.fromEntries(names.map((name) => [name, value]));
+  const java = [
+    ...['http', 'https'].flatMap((scheme) => [`${scheme}.proxyHost=127.0.0.1`, `${scheme}.proxyPort=${PROXY_PORT}`]),
+    `javax.net.ssl.trustStore="${files.javaTrustStore}"`,
+    // From 3.9 on, Maven ignores the proxy properties without this.
+    'aether.connector.http.useSystemProperties=true',
+  ];
   return {
-    ...all(PROXY, `http://127.0.0.1:${port}`),
+    ...all(PROXY, `http://127.0.0.1:${PROXY_PORT}`),
     ...all(NO_PROXY, '127.0.0.1,localhost'),
-    ...all(TRUST, caFile),
+    ...all(TRUST, files.ca),
     NODE_USE_ENV_PROXY: '1',
+    NPM_CONFIG_USERCONFIG: files.npmrc,
+    JAVA_TOOL_OPTIONS: java.map((property) => `-D${property}`).join(' '),
   };
 }
 
 export function isGatewayVariable(name: string): boolean {
-  return Object.hasOwn(gatewayVariables(0, ''), name);
+  return Object.hasOwn(gatewayVariables({ ca: '', javaTrustStore: '', npmrc: '' }), name);
 }

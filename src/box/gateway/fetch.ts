@@ -1,12 +1,12 @@
 import { Readable } from 'node:stream';
 import type { Secrets } from '../../text/secrets.ts';
 import type { Admit } from './admission.ts';
-import { formsOfRoute, injectRoute } from './credentials.ts';
+import { formsOfRoute } from './credentials.ts';
 import { parseAuthority } from './destination.ts';
-import { unreachable } from './proxy.ts';
 import { Refusal } from './refusal.ts';
 import type { Relay } from './relay.ts';
 import type { Route } from './routes.ts';
+import { causeOf } from './upstream.ts';
 
 export interface FetchOptions {
   /** `box.toml` names this server. */
@@ -35,7 +35,7 @@ export function fetcher(admit: Admit, relay: Relay, secrets: Secrets): Fetch {
         headers: Object.fromEntries(request.headers),
         body: bytes.length > 0 ? { stream: Readable.from([bytes]), bytes: bytes.length } : null,
         signal: init?.signal ?? new AbortController().signal,
-        ...(route && { inject: (addressed) => injectRoute(route, addressed) }),
+        route,
       });
       const empty = [204, 205, 304].includes(reply.status);
       if (empty) reply.body.on('error', () => {}).resume();
@@ -43,7 +43,7 @@ export function fetcher(admit: Admit, relay: Relay, secrets: Secrets): Fetch {
     } catch (error) {
       if (error instanceof Refusal) throw error;
       init?.signal?.throwIfAborted();
-      throw new Error(unreachable(error));
+      throw new Error(`The gateway could not reach the server: ${causeOf(error)}.`);
     }
   };
 }

@@ -1,9 +1,10 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
+import type { Log } from '../../log.ts';
 import type { Admit } from './admission.ts';
-import type { Destination } from './destination.ts';
-import type { Watch } from './refusal.ts';
-import { pinnedTo } from './upstream.ts';
+import { authorityOf, type Destination } from './destination.ts';
+import { Refusal, type Watch } from './refusal.ts';
+import { causeOf, pinnedTo } from './upstream.ts';
 
 /** A port on the box's loopback that leads to a TCP server outside. */
 export interface Forward {
@@ -12,16 +13,38 @@ export interface Forward {
   to: Destination;
 }
 
-/** Decides one connection to a forwarded port, then carries its bytes until either side closes. */
-export async function carry(socket: Socket, to: Destination, admit: Admit, watch: Watch): Promise<void> {
-  const { addresses, requests } = await admit(to, { origin: 'shell', declared: true });
-  if (addresses.length === 0) throw new Error('the name has no address');
-  if (socket.destroyed) return;
-  const server = connect({ ...to, ...pinnedTo(addresses), allowHalfOpen: true, noDelay: true });
-  watch(requests, server);
-  socket
-    .on('close', () => server.destroySoon())
-    .pipe(server)
-    .pipe(socket);
-  await once(server, 'close');
+interface Options {
+  admit: Admit;
+  watch: Watch;
+  onRefusal(denial: string): void;
+  log: Log;
+}
+
+/** Decides each connection to a forwarded port, then carries its bytes until either side closes. */
+export function forwarder({ name, to }: Forward, { admit, watch, onRefusal, log }: Options): (socket: Socket) => void {
+  let warned = false;
+  return async (socket) => {
+    try {
+      const { addresses, requests } = await admit(to, { origin: 'shell', declared: true });
+      if (socket.destroyed) return;
+      const server = connect({ ...to, ...pinnedTo(addresses), allowHalfOpen: true, noDelay: true });
+      watch(requests, server);
+      // After `connect`, an error is the usual end of a busy connection, and the client's to report.
+      server.on('error', (error) => {
+        if (error instanceof Refusal) onRefusal(error.message);
+        socket.destroy();
+      });
+      socket
+        .on('close', () => server.end(() => server.destroy()))
+        .pipe(server)
+        .pipe(socket);
+      await once(server, 'connect');
+    } catch (error) {
+      socket.destroy();
+      if (error instanceof Refusal) return onRefusal(error.message);
+      // A client that waits for its service to start tries many times.
+      if (!warned) log.warn(`[forward.${name}] could not reach ${authorityOf(to)}: ${causeOf(error)}.`);
+      warned = true;
+    }
+  };
 }

@@ -1,28 +1,30 @@
 import { lookup as dnsLookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { mkdir, writeFile } from 'node:fs/promises';
-import { createServer, type Server, type Socket } from 'node:net';
+import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { unescape as decode } from 'node:querystring';
+import { UserError } from '../../errors.ts';
 import type { Environment, Log } from '../../log.ts';
-import { connectInput } from '../../policy/inputs.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { Secrets } from '../../text/secrets.ts';
 import type { Egress } from '../box.ts';
 import { admitter, type Lookup } from './admission.ts';
 import type { Authority } from './authority.ts';
-import { formsOf, formsOfRoute, inject } from './credentials.ts';
-import { authorityOf, type Destination, destinationOf } from './destination.ts';
+import { formsOf, formsOfRoute } from './credentials.ts';
+import { type Destination, destinationOf } from './destination.ts';
 import { Downloads } from './downloads.ts';
-import { gatewayVariables, PROXY_PORT } from './environment.ts';
+import { type GatewayFiles, gatewayVariables, PROXY_PORT } from './environment.ts';
 import { type Fetch, fetcher } from './fetch.ts';
-import { carry, type Forward } from './forward.ts';
+import { type Forward, forwarder } from './forward.ts';
 import { HttpProxy } from './proxy.ts';
-import { enforce, Refusal, watcher } from './refusal.ts';
+import { watcher } from './refusal.ts';
 import type { Registries } from './registries.ts';
 import { Relay } from './relay.ts';
 import type { Route } from './routes.ts';
 import { Upstream } from './upstream.ts';
+
+const MAX_SOCKET_PATH_BYTES = 107;
 
 export interface GatewayOptions {
   policy: Policy;
@@ -48,110 +50,84 @@ export interface Gateway {
   close(): Promise<void>;
 }
 
+/** What to do with a connection to each port on the box's loopback. */
+type Ports = Map<number, (socket: Socket) => void>;
+
 export async function startGateway(options: GatewayOptions): Promise<Gateway> {
-  const { policy, registries, routes, log } = options;
-  const dir = join(options.stateDir, 'gateway');
-  const [caFile, npmrc] = [join(dir, 'ca.pem'), join(dir, 'npmrc')];
+  const { policy, secrets, registries, routes, log, lookup = systemLookup } = options;
   const upstream = new Upstream(options.host, registries.caFiles);
-  maskSecrets(options, upstream);
+  for (const secret of secretsOf(options, upstream)) secrets.add(secret);
   for (const warning of registries.warnings) log.warn(warning);
+
+  const dir = join(options.stateDir, 'gateway');
+  const files = await writeFiles(dir, registries);
+  let creating: Promise<Authority> | undefined;
+  const authority = () => (creating ??= installAuthority(files));
 
   const listeners: ((denial: string) => void)[] = [];
   const onRefusal = (denial: string) => {
     for (const listener of listeners) listener(denial);
   };
-  const downloads = new Downloads();
-  const watch = watcher(policy);
-  const admit = admitter({
-    policy,
-    downloads,
-    lookup: options.lookup ?? (async (name) => (await dnsLookup(name, { all: true })).map(({ address }) => address)),
-    registryUrls: registries.urls,
-    mayUseProxy: (destination) => upstream.mayUseProxy(destination),
-  });
-  const relay = new Relay({
-    policy,
-    upstream,
-    downloads,
-    watch,
-    pythonIndexes: registries.pythonIndexes,
-    inject: (request) => inject(routes, registries.credentials, request),
-  });
+  const shared = { policy, upstream, registries, downloads: new Downloads(), watch: watcher(policy) };
+  const admit = admitter({ ...shared, lookup });
+  const relay = new Relay({ ...shared, routes });
+  const proxy = new HttpProxy({ policy, admit, relay, authority, onRefusal });
 
-  let authority: Promise<Authority> | undefined;
-  const trust = () => {
-    authority ??= import('./authority.ts').then(async ({ createAuthority }) => {
-      const created = await createAuthority();
-      await writeFile(caFile, created.certificate);
-      return created;
-    });
-    return authority;
-  };
-  const proxy = new HttpProxy({
-    relay,
-    onRefusal,
-    admit: (destination) => admit(destination, { origin: 'shell' }),
-    contextFor: async (host) => (await trust()).contextFor(host),
-    refuseAuthority({ host, port }, named) {
-      const denial = `request authority rejected: the connection is to '${host}', and the request names '${named}'.`;
-      return enforce(
-        policy,
-        { action: 'net:connect', input: connectInput(host, port), origin: 'shell' },
-        'authority',
-        denial,
-      );
-    },
-  });
-
-  const doors = new Map<number, (socket: Socket) => void>();
-  for (const to of loopbackRegistries(registries)) doors.set(to.port, (socket) => proxy.acceptFor(to, socket));
-  for (const forward of options.forwards) {
-    doors.set(forward.port, (socket) =>
-      carry(socket, forward.to, admit, watch).catch((error) => {
-        socket.destroy();
-        if (error instanceof Refusal) onRefusal(error.message);
-        else log.warn(`[forward.${forward.name}] could not reach ${authorityOf(forward.to)}: ${error.code ?? error}.`);
-      }),
-    );
-  }
-  doors.set(PROXY_PORT, (socket) => proxy.accept(socket));
-
-  await mkdir(dir);
-  // After an install npm posts an audit, which the built-in rules would refuse.
-  await Promise.all([
-    writeFile(caFile, ''),
-    writeFile(npmrc, [...registries.npmrc, `cafile=${caFile}`, 'audit=false', ''].join('\n')),
-  ]);
-  const sockets = new Set<Socket>();
-  const socketAt = (port: number) => join(dir, `${port}.sock`);
-  const servers = await Promise.all([...doors].map(([port, accept]) => listen(socketAt(port), sockets, accept)));
+  const ports: Ports = new Map();
+  for (const to of loopbackRegistries(registries)) ports.set(to.port, (socket) => proxy.acceptFor(to, socket));
+  for (const forward of options.forwards)
+    ports.set(forward.port, forwarder(forward, { ...shared, admit, onRefusal, log }));
+  ports.set(PROXY_PORT, (socket) => proxy.accept(socket));
+  const listening = await listen(dir, ports);
 
   const standIns = Object.fromEntries(routes.map(({ variable, standIn }) => [variable, standIn]));
   return {
     egress: {
-      forwards: [...doors.keys()].map((port) => ({ port, socket: socketAt(port) })),
-      files: [caFile, npmrc],
-      env: { ...registries.env, NPM_CONFIG_USERCONFIG: npmrc, ...standIns, ...gatewayVariables(PROXY_PORT, caFile) },
-      prepare: async () => void (await trust()),
+      forwards: listening.forwards,
+      files: Object.values(files),
+      env: { ...registries.env, ...standIns, ...gatewayVariables(files) },
+      prepare: async () => void (await authority()),
       onRefusal: (listener) => void listeners.push(listener),
     },
-    fetch: fetcher(admit, relay, options.secrets),
+    fetch: fetcher(admit, relay, secrets),
     standIns,
     async close() {
-      for (const socket of sockets) socket.destroy();
       upstream.close();
-      await Promise.allSettled([authority, ...servers.map((server) => once(server.close(), 'close'))]);
+      await Promise.allSettled([listening.close(), creating]);
     },
   };
 }
 
-function maskSecrets({ secrets, routes, registries }: GatewayOptions, upstream: Upstream): void {
-  const forms = [
+async function systemLookup(name: string): Promise<string[]> {
+  return (await dnsLookup(name, { all: true })).map(({ address }) => address);
+}
+
+function secretsOf({ routes, registries }: GatewayOptions, upstream: Upstream): string[] {
+  return [
     ...routes.flatMap(formsOfRoute),
     ...registries.credentials.flatMap(({ authorization }) => formsOf(authorization)),
     ...upstream.proxies.map((url) => new URL(url).password).flatMap((password) => [password, decode(password)]),
   ];
-  for (const form of forms) secrets.add(form);
+}
+
+/** The authority's two files stay empty until a program needs them. The box has them mounted by then. */
+async function writeFiles(dir: string, registries: Registries): Promise<GatewayFiles> {
+  const files = { ca: join(dir, 'ca.pem'), javaTrustStore: join(dir, 'ca.jks'), npmrc: join(dir, 'npmrc') };
+  // After an install npm posts an audit, which the built-in rules would refuse.
+  const npmrc = [...registries.npmrc, `cafile=${files.ca}`, 'audit=false', ''].join('\n');
+  await mkdir(dir);
+  await Promise.all([writeFile(files.ca, ''), writeFile(files.javaTrustStore, ''), writeFile(files.npmrc, npmrc)]);
+  return files;
+}
+
+async function installAuthority(files: GatewayFiles): Promise<Authority> {
+  const { createAuthority } = await import('./authority.ts');
+  const authority = await createAuthority();
+  await Promise.all([
+    writeFile(files.ca, authority.certificate),
+    writeFile(files.javaTrustStore, authority.javaTrustStore),
+  ]);
+  return authority;
 }
 
 /** Programs skip the proxy for these two names, so such a registry gets its own port in the box. */
@@ -160,12 +136,26 @@ function loopbackRegistries({ urls }: Registries): Destination[] {
   return all.filter(({ host, port }) => (host === 'localhost' || host === '127.0.0.1') && port >= 1024);
 }
 
-async function listen(path: string, sockets: Set<Socket>, accept: (socket: Socket) => void): Promise<Server> {
-  const server = createServer({ allowHalfOpen: true }, (socket) => {
-    sockets.add(socket);
-    socket.on('error', () => {}).on('close', () => sockets.delete(socket));
-    accept(socket);
-  });
-  await once(server.listen(path), 'listening');
-  return server;
+/** Each port has a Unix socket, so nothing else on the machine can reach the gateway and its secrets. */
+async function listen(dir: string, ports: Ports): Promise<Pick<Egress, 'forwards'> & { close(): Promise<unknown> }> {
+  const socketFor = (port: number) => join(dir, `${port}.sock`);
+  if (Buffer.byteLength(socketFor(PROXY_PORT)) > MAX_SOCKET_PATH_BYTES) {
+    throw new UserError(`The path ${dir} is too long for a Unix socket. Set TMPDIR to a shorter one.`);
+  }
+  const open = new Set<Socket>();
+  const servers = [...ports].map(([port, accept]) =>
+    createServer({ allowHalfOpen: true }, (socket) => {
+      open.add(socket);
+      socket.on('error', () => {}).on('close', () => open.delete(socket));
+      accept(socket);
+    }).listen(socketFor(port)),
+  );
+  await Promise.all(servers.map((server) => once(server, 'listening')));
+  return {
+    forwards: [...ports.keys()].map((port) => ({ port, socket: socketFor(port) })),
+    close() {
+      for (const socket of open) socket.destroy();
+      return Promise.all(servers.map((server) => once(server.close(), 'close')));
+    },
+  };
 }

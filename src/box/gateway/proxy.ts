@@ -1,20 +1,24 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse, STATUS_CODES } from 'node:http';
 import type { Duplex } from 'node:stream';
-import { type SecureContext, TLSSocket } from 'node:tls';
+import { TLSSocket } from 'node:tls';
 import { messageOf } from '../../errors.ts';
-import type { Admission } from './admission.ts';
+import type { Policy } from '../../policy/policy.ts';
+import { type Admission, type Admit, connectRequest } from './admission.ts';
+import type { Authority } from './authority.ts';
 import { authorityOf, type Destination, parseAuthority } from './destination.ts';
-import { Refusal } from './refusal.ts';
+import { isWorthPouring, pour } from './pour.ts';
+import { enforce, Refusal } from './refusal.ts';
 import type { Outbound, Relay } from './relay.ts';
+import { causeOf } from './upstream.ts';
 
 const TLS_HANDSHAKE = 0x16;
+const FROM_THE_BOX = { origin: 'shell' } as const;
 
 interface Options {
-  admit(destination: Destination): Promise<Admission>;
+  policy: Policy;
+  admit: Admit;
   relay: Relay;
-  contextFor(host: string): Promise<SecureContext>;
-  /** Logs and refuses a request that names one host inside a tunnel to another. */
-  refuseAuthority(destination: Destination, named: string): Refusal;
+  authority(): Promise<Authority>;
   onRefusal(denial: string): void;
 }
 
@@ -57,7 +61,7 @@ export class HttpProxy {
       const destination = parseAuthority(request.url ?? '', 'https');
       if (!destination || this.#tunnels.has(socket))
         throw new BadRequest('CONNECT needs HOST:PORT, outside any tunnel.');
-      const admission = await this.#options.admit(destination);
+      const admission = await this.#options.admit(destination, FROM_THE_BOX);
       socket.write('HTTP/1.1 200 Connection Established\r\n\r\n');
       if (head.length > 0) socket.unshift(head);
       await this.#enter(socket, destination, admission);
@@ -71,7 +75,7 @@ export class HttpProxy {
     if (first === undefined) return void socket.destroy();
     let inner = socket;
     if (first === TLS_HANDSHAKE) {
-      const secureContext = await this.#options.contextFor(destination.host);
+      const secureContext = await (await this.#options.authority()).contextFor(destination.host);
       if (socket.destroyed) return;
       inner = new TLSSocket(socket, { isServer: true, secureContext, ALPNProtocols: ['http/1.1'] });
     }
@@ -89,11 +93,12 @@ export class HttpProxy {
       const { method = 'GET', headers } = request;
       const outbound = { ...address, method, headers, body: bodyOf(request), signal: abandoned.signal };
       const reply = await this.#options.relay.send(admission, outbound);
-      reply.body.on('error', () => response.destroy());
+      reply.body.on('error', () => response.writableEnded || response.destroy());
       response.writeHead(reply.status, reply.statusText, reply.headers.flat());
       // An event stream may stay silent for long after its headers.
       if (reply.body.readableLength === 0) response.flushHeaders();
-      reply.body.pipe(response);
+      if (isWorthPouring(reply.body)) pour(reply.body, response);
+      else reply.body.pipe(response);
     } catch (error) {
       if (abandoned.signal.aborted) return;
       abandoned.abort();
@@ -117,9 +122,10 @@ export class HttpProxy {
       return { destination, secure, target: `/${rest}` };
     }
     if (!url.startsWith('/')) throw new BadRequest('Inside a tunnel, ask for a path that starts with "/".');
-    const named = headers.host ?? tunnel.host;
-    if (headers.host && parseAuthority(named, 'https')?.host !== tunnel.host)
-      throw this.#options.refuseAuthority(tunnel, named);
+    if (headers.host && parseAuthority(headers.host, 'https')?.host !== tunnel.host) {
+      const denial = `request authority rejected: the connection is to '${tunnel.host}', and the request names another host.`;
+      throw enforce(this.#options.policy, connectRequest(tunnel, FROM_THE_BOX), 'authority', denial);
+    }
     return { destination: tunnel, secure: socket instanceof TLSSocket, target: url };
   }
 
@@ -127,7 +133,7 @@ export class HttpProxy {
   async #admit(socket: Duplex, destination: Destination): Promise<Admission> {
     const last = this.#admissions.get(socket);
     if (last && authorityOf(last.destination) === authorityOf(destination) && last.isCurrent()) return last;
-    const admission = await this.#options.admit(destination);
+    const admission = await this.#options.admit(destination, FROM_THE_BOX);
     this.#admissions.set(socket, admission);
     return admission;
   }
@@ -142,16 +148,11 @@ export class HttpProxy {
     const refused = error instanceof Refusal;
     if (refused) this.#options.onRefusal(error.message);
     const status = refused ? 403 : error instanceof BadRequest ? 400 : 502;
-    const text = `${status === 502 ? unreachable(error) : messageOf(error)}\n`;
+    const text =
+      status === 502 ? `The gateway could not reach the server: ${causeOf(error)}.\n` : `${messageOf(error)}\n`;
     const headers = { 'content-type': 'text/plain; charset=utf-8', 'content-length': `${Buffer.byteLength(text)}` };
     return { status, headers: refused ? { ...headers, 'x-strands-box-egress': 'refused' } : headers, text };
   }
-}
-
-/** Only an error's code is told: Node's message for a failed tunnel holds the URL of the runner's proxy. */
-export function unreachable(error: unknown): string {
-  const code = error instanceof Error && 'code' in error ? error.code : undefined;
-  return `The gateway could not reach the server: ${code ?? messageOf(error)}.`;
 }
 
 /** The first byte that the client sends, left unread. Undefined if it leaves without sending any. */

@@ -33,6 +33,13 @@ type Ask = (...args: string[]) => Promise<string>;
 const TIMEOUT_MS = 15_000;
 const PYPI = 'https://pypi.org/simple';
 
+const JAVA_REPOSITORIES = [
+  'https://repo.maven.apache.org',
+  'https://repo1.maven.org',
+  'https://plugins.gradle.org',
+  'https://services.gradle.org',
+];
+
 /** Public indexes whose files are on another host. */
 const DOWNLOAD_HOSTS: Record<string, string> = {
   'pypi.org': 'https://files.pythonhosted.org',
@@ -50,6 +57,7 @@ const MANAGERS: { programs: string[]; consult(ask: Ask, host: Environment): Prom
   // These have no stable command that prints their settings.
   { programs: ['uv'], consult: (_, host) => uvSettings(host) },
   { programs: ['cargo'], consult: () => ({ urls: ['https://index.crates.io'] }) },
+  { programs: ['mvn', 'gradle', 'java'], consult: () => ({ urls: JAVA_REPOSITORIES }) },
   { programs: ['gem'], consult: () => ({ urls: ['https://rubygems.org'] }) },
 ];
 

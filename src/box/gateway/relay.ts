@@ -4,11 +4,12 @@ import { urlPathInput } from '../../policy/inputs.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { Request } from '../../policy/request.ts';
 import type { Admission } from './admission.ts';
-import type { Addressed, Injection } from './credentials.ts';
+import { inject, injectRoute } from './credentials.ts';
 import { authorityOf } from './destination.ts';
 import type { Downloads } from './downloads.ts';
 import { demand, enforce, Refusal, type Watch } from './refusal.ts';
-import { isUnder } from './routes.ts';
+import type { Registries } from './registries.ts';
+import { isUnder, type Route } from './routes.ts';
 import { scrubStream, scrubText } from './scrub.ts';
 import type { Upstream } from './upstream.ts';
 
@@ -25,8 +26,8 @@ export interface Outbound {
   /** `bytes` is null for a body that is sent in chunks. */
   body: { stream: Readable; bytes: number | null } | null;
   signal: AbortSignal;
-  /** Takes the place of the gateway's routes. */
-  inject?: (request: Addressed) => Injection;
+  /** Takes the place of the gateway's own routes. */
+  route?: Route | undefined;
 }
 
 export interface Reply {
@@ -40,8 +41,8 @@ interface Options {
   policy: Policy;
   upstream: Upstream;
   downloads: Downloads;
-  pythonIndexes: readonly string[];
-  inject(request: Addressed): Injection;
+  registries: Registries;
+  routes: readonly Route[];
   watch: Watch;
 }
 
@@ -56,7 +57,7 @@ export class Relay {
   }
 
   async send(admission: Admission, outbound: Outbound): Promise<Reply> {
-    const { policy, downloads } = this.#options;
+    const { policy, downloads, routes, registries } = this.#options;
     const { destination } = admission;
     const { origin, ...facts } = admission.caller;
     const { secure, method, body } = outbound;
@@ -77,7 +78,9 @@ export class Relay {
     // No rule names a download's host, so it gets nothing that the box wrote.
     const headers = isDownload ? { accept: '*/*', 'user-agent': 'strands-command' } : endToEnd(outbound.headers);
     const addressed = { destination, secure, method, path, query: url.search, headers };
-    const injection = (outbound.inject ?? this.#options.inject)(addressed);
+    const injection = outbound.route
+      ? injectRoute(outbound.route, addressed)
+      : inject(routes, registries.credentials, addressed);
     if (injection.kind === 'refused') throw enforce(policy, request, 'credential', injection.denial);
     demand(policy, request);
 
@@ -156,7 +159,7 @@ export class Relay {
   }
 
   #noteLinks(reply: Reply, { headers }: IncomingMessage, url: URL, { isPrivate, isRegistry }: Admission): Reply {
-    const { downloads, pythonIndexes } = this.#options;
+    const { downloads, registries } = this.#options;
     if (headers.location && reply.status >= 300 && reply.status < 400)
       downloads.addLink(headers.location, { url, isPrivate });
 
@@ -164,7 +167,11 @@ export class Relay {
     // Any other HTML page of a registry's site may hold links that a package's author wrote.
     const inIndex = (index: string) =>
       new URL(index).origin === url.origin && isUnder(url.pathname, new URL(index).pathname);
-    const format = /json/.test(type) ? 'json' : /html/.test(type) && pythonIndexes.some(inIndex) ? 'html' : null;
+    const format = /json/.test(type)
+      ? 'json'
+      : /html/.test(type) && registries.pythonIndexes.some(inIndex)
+        ? 'html'
+        : null;
     if (!isRegistry || reply.status !== 200 || !format) return reply;
     const page = { url, isPrivate, format, encoding: headers['content-encoding'] ?? '' } as const;
     // Without a length, the client sees the page end only after it has been kept.

@@ -4,14 +4,21 @@ import https from 'node:https';
 import { isIP, type LookupFunction } from 'node:net';
 import { createSecureContext, getCACertificates, type SecureContext } from 'node:tls';
 import ipaddr from 'ipaddr.js';
-import { UserError } from '../../errors.ts';
+import { messageOf, UserError } from '../../errors.ts';
 import type { Environment } from '../../log.ts';
 import { type Destination, isLoopback } from './destination.ts';
+import { DIVERTIBLE } from './pour.ts';
 
 /** Socket options that dial only these addresses, whatever DNS says by now. */
 export function pinnedTo(addresses: readonly string[]): { autoSelectFamily: true; lookup: LookupFunction } {
+  if (addresses.length === 0) throw new Error('its name has no address');
   const pinned = addresses.map((address) => ({ address, family: isIP(address) }));
   return { autoSelectFamily: true, lookup: (_name, _options, found) => process.nextTick(found, null, pinned) };
+}
+
+/** Only an error's code is told: Node's message for a failed tunnel holds the URL of the runner's proxy. */
+export function causeOf(error: unknown): string {
+  return error instanceof Error && 'code' in error ? String(error.code) : messageOf(error);
 }
 
 /** The gateway's connections to servers: kept alive, verified, and made through the runner's proxy if it has one. */
@@ -47,9 +54,14 @@ export class Upstream {
     options: http.RequestOptions,
   ): http.ClientRequest {
     const proxy = this.#proxyFor(to, secure);
-    if (!proxy && addresses.length === 0) throw new Error(`${to.host} has no address`);
+
     const agent = this.#agent(secure, proxy, addresses);
-    return (secure ? https : http).request({ ...options, ...to, agent, ...(!proxy && pinnedTo(addresses)) });
+    return (secure ? https : http).request({
+      ...options,
+      ...to,
+      agent,
+      ...(!proxy && { ...pinnedTo(addresses), onread: DIVERTIBLE }),
+    });
   }
 
   close(): void {

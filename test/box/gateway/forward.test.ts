@@ -107,6 +107,22 @@ describe.skipIf(lacks('bwrap'))('in the box', () => {
     expect((await sh(`curl -s -X PUT ${web.url}`)).stdout).toContain('[default-deny]');
   });
 
+  test.skipIf(lacks('mvn'))('Maven downloads through the gateway, and trusts it', async () => {
+    const coordinates = '<groupId>acme</groupId><artifactId>parent</artifactId><version>1</version>';
+    const pom = (body) => `<project><modelVersion>4.0.0</modelVersion>${body}<packaging>pom</packaging></project>`;
+    const web = await webServer(({ url }, response) =>
+      url.endsWith('.pom') ? response.end(pom(coordinates)) : response.writeHead(404).end(),
+    );
+    const { sh } = await boxWith({ registries: registriesAt([web.url]) });
+    const repository = `<repositories><repository><id>central</id><url>${web.url}</url></repository></repositories>`;
+    const project = pom(`<parent>${coordinates}<relativePath/></parent><artifactId>app</artifactId>${repository}`);
+
+    const result = await sh(`echo '${project}' > pom.xml; mvn -B -Dmaven.repo.local=/tmp/m2 validate`);
+
+    expect(result).toMatchObject({ stdout: expect.stringContaining('BUILD SUCCESS'), refusals: [] });
+    expect(web.requests[0].url).toBe('/acme/parent/1/parent-1.pom');
+  });
+
   test('git clones over HTTPS with a secret that it never holds', async () => {
     const source = scratch({ 'a.txt': 'cloned\n' });
     execFileSync('sh', ['-c', 'git init -q && git add . && git -c user.name=a -c user.email=a@a.test commit -qm a'], {

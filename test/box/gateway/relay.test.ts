@@ -112,7 +112,7 @@ test('the authority is made on first use, anew for each run, and its key is in n
 
   expect(certificate(first)).toMatch(/^-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----\n$/);
   expect(certificate(first)).not.toBe(certificate(second));
-  expect(readdirSync(dirname(first.socket)).sort()).toEqual(['31128.sock', 'ca.pem', 'npmrc']);
+  expect(readdirSync(dirname(first.socket)).sort()).toEqual(['31128.sock', 'ca.jks', 'ca.pem', 'npmrc']);
 });
 
 test.skipIf(lacks('python3'))('Python under strict verification and Node both trust the gateway', async () => {
