@@ -69,10 +69,14 @@ export function graphqlQueries(client: GitHubClient, repository: string) {
 
   return {
     async reviews(number: number): Promise<Unranked<Review>[]> {
-      type Node = CommentNode & { state: string; submittedAt: string | null };
-      const nodes = await Array.fromAsync(ofPull<Node>(number, 'reviews', `${COMMENT} state submittedAt`));
+      type Node = CommentNode & { state: string; submittedAt: string | null; commit: { oid: string } | null };
+      const nodes = await Array.fromAsync(
+        ofPull<Node>(number, 'reviews', `${COMMENT} state submittedAt commit { oid }`),
+      );
       return nodes.flatMap((node) =>
-        node.submittedAt ? { ...comment(node), state: node.state, createdAt: node.submittedAt } : [],
+        node.submittedAt
+          ? { ...comment(node), state: node.state, commit: node.commit?.oid ?? null, createdAt: node.submittedAt }
+          : [],
       );
     },
 

@@ -48,6 +48,8 @@ export interface Comment extends Authored {
 
 export interface Review extends Comment {
   state: string;
+  /** The head that was reviewed; null if it is gone. */
+  commit: string | null;
 }
 
 /** Review comments on one place in a pull request. A reply must name the first of them. */

@@ -68,7 +68,7 @@ export async function buildTask(options: BuildOptions): Promise<Task> {
     agent: { name: agent.name, writes: agent.writes },
     session_id: sessionId ? checkedSessionId(sessionId) : plan.session_id,
     system_prompt: systemPrompt(agent.sop, promptSuffix, guide),
-    prompt: factsPrompt({ repository, defaultHead, item, actor, plan, trigger, createdItems }),
+    prompt: factsPrompt({ repository, defaultHead, item, actor, plan, trigger, issue, createdItems }),
     request: trigger.dispatched ? { ...request, trusted: true } : request,
     conversation: conversationOf({
       target: await attribute(github, runs, target),

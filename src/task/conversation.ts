@@ -4,6 +4,7 @@ import type { Comment, Thread } from '../github/reader.ts';
 import { sanitiseInbound } from '../text/inbound.ts';
 import { truncate } from '../text/quote.ts';
 import { type Attributed, changedAfter, type Discussion, isTrusted, narrow, type Run } from './discussion.ts';
+import { commandText } from './grammar.ts';
 import { commentPassage, itemPassage, reviewPassage, threadPassages, threadPlace } from './passages.ts';
 import type { Trigger } from './trigger.ts';
 
@@ -31,8 +32,8 @@ export function conversationOf(options: ConversationOptions): AgentTask['convers
   const holdsCommand = ({ comments }: Thread) => comments.some(({ id }) => id === trigger.commentId);
   const relevant = {
     ...posted,
-    // The command's own text is the Task's request. A review comment stays, since it is part of a thread.
-    comments: posted.comments.filter(({ id }) => id !== trigger.commentId),
+    // This command's text is the Task's request, and a bare one says nothing. A review comment stays in its thread.
+    comments: posted.comments.filter(({ id, body }) => id !== trigger.commentId && commandText(body) !== ''),
     threads: posted.threads.filter((thread) => !thread.resolved || holdsCommand(thread)),
   };
   const unedited = narrow(relevant, (entry) => !changedAfter(entry, moment));

@@ -1,6 +1,7 @@
 /** How GitHub's text is put to the model, in the first prompt and in tool results alike. */
 import type { Passage, Person, Target } from '../formats/task.ts';
-import type { Authored, Comment, Review, Thread } from '../github/reader.ts';
+import type { Authored, Comment, Item, Review, Thread } from '../github/reader.ts';
+import { RUNNING_LABEL } from '../github/status.ts';
 import { sanitiseInbound } from '../text/inbound.ts';
 import { stripInvisible } from '../text/invisible.ts';
 import { truncate } from '../text/quote.ts';
@@ -15,15 +16,30 @@ export function signature({ login, role }: Person): string {
   return `@${login} (${role === 'read' || role === 'none' ? 'no write access' : role})`;
 }
 
+export function stateOf(item: Item): string {
+  if (item.kind === 'issue') return item.state;
+  return item.merged ? 'merged' : item.draft && item.state === 'open' ? 'an open draft' : item.state;
+}
+
+export function labelsOf({ labels }: Pick<Item, 'labels'>): string[] {
+  return labels.filter((label) => label !== RUNNING_LABEL);
+}
+
 /** `what` goes into the label outside the fence, so it must quote nobody. */
 export function passage(what: string, entry: Attributed<Pick<Authored, 'author' | 'body'>>): Passage {
   const by = entry.byRun ? 'an earlier /strands run' : signature(entry.author);
-  return { source: `${what} by ${by}`, trusted: isTrusted(entry), text: sanitiseInbound(entry.body) };
+  return {
+    source: `${what} by ${by}`,
+    trusted: isTrusted(entry),
+    text: sanitiseInbound(entry.body)
+      .replace(/^\s*\n/, '')
+      .trimEnd(),
+  };
 }
 
 export function itemPassage(item: Attributed<Target>): Passage {
   const { text, ...origin } = passage(`${TARGET_NAMES[item.kind]} #${item.number}`, item);
-  return { ...origin, text: `Title: ${stripInvisible(item.title)}\n\n${text.trim() ? text : '(no description)'}` };
+  return { ...origin, text: `Title: ${stripInvisible(item.title)}\n\n${text || '(no description)'}` };
 }
 
 export function commentPassage(comment: Comment): Passage {
@@ -33,7 +49,8 @@ export function commentPassage(comment: Comment): Passage {
 export function reviewPassage(review: Review): Passage {
   const verdict = review.state.toLowerCase().replace('_', ' ');
   const body = review.body || '(no text)';
-  return passage(`review (${verdict}) of ${toTheMinute(review.createdAt)}`, { ...review, body });
+  const at = review.commit ? ` at commit ${review.commit.slice(0, 12)}` : '';
+  return passage(`review (${verdict})${at} of ${toTheMinute(review.createdAt)}`, { ...review, body });
 }
 
 /** The thread's place, whose path and code are the work of whoever pushed the branch, and then its comments. */

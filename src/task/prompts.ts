@@ -1,11 +1,10 @@
 import type { Person } from '../formats/task.ts';
 import type { Item, Repository } from '../github/reader.ts';
-import { RUNNING_LABEL } from '../github/status.ts';
 import { stripInvisible } from '../text/invisible.ts';
 import { truncate } from '../text/quote.ts';
 import type { BranchPlan } from './branch.ts';
 import { TARGET_NAMES, tidy } from './grammar.ts';
-import { signature } from './passages.ts';
+import { labelsOf, signature, stateOf } from './passages.ts';
 import type { Trigger } from './trigger.ts';
 
 export const GUIDE_PATH = 'AGENTS.md';
@@ -25,13 +24,15 @@ interface Facts {
   actor: Person;
   plan: BranchPlan;
   trigger: Trigger;
+  /** Of a work branch's pull request: the issue that it began with. */
+  issue: number | null;
   createdItems: readonly number[];
 }
 
 /** What the agent would otherwise spend its first turns finding out. */
 export function factsPrompt(facts: Facts): string {
-  const { repository, item, actor, plan, trigger, createdItems } = facts;
-  const labels = item.labels.filter((label) => label !== RUNNING_LABEL);
+  const { repository, item, actor, plan, trigger, issue, createdItems } = facts;
+  const labels = labelsOf(item);
   return [
     `${signature(actor)} started this run on ${TARGET_NAMES[item.kind]} #${item.number} of ${repository.name}.`,
     `It is ${stateOf(item)}${labels.length > 0 ? `, with the labels ${labels.map(quoted).join(', ')}` : ''}.`,
@@ -40,15 +41,11 @@ export function factsPrompt(facts: Facts): string {
     plan.cannot_push
       ? `No commit of this run will be pushed. ${plan.cannot_push}`
       : 'Your commits will be pushed to it.',
+    issue !== null && `The branch was made for issue #${issue}.`,
     createdItems.length > 0 && `Earlier runs here opened ${createdItems.map((number) => `#${number}`).join(', ')}.`,
   ]
     .filter(Boolean)
     .join('\n');
-}
-
-export function stateOf(item: Item): string {
-  if (item.kind === 'issue') return item.state;
-  return item.merged ? 'merged' : item.draft && item.state === 'open' ? 'an open draft' : item.state;
 }
 
 function placeOf({ place, commentId }: Trigger): string {

@@ -112,7 +112,7 @@ describe('on a pull request', () => {
     const [, ...rest] = (await command(pull, '/strands')).conversation;
 
     expect(rest.map(({ source, text }) => [source.replace(/ of \S+Z/, ''), text])).toEqual([
-      ['review (changes requested) by @bob (write)', 'Needs tests.'],
+      [`review (changes requested) at commit ${pull.headSha.slice(0, 12)} by @bob (write)`, 'Needs tests.'],
       [`thread ${open.id} (open)`, 'a.txt:2\n@@ -0,0 +1,2 @@\n+one\n+two'],
       [`review comment ${open.id} by @bob (write)`, 'Why two?'],
       [`review comment ${reply.id} in thread ${open.id} by @eve (no write access)`, 'No idea.'],
@@ -164,11 +164,10 @@ describe('after earlier runs', () => {
     await finishedRun(issue, 'The held write was applied.', { agent: null, approved: 'sha256:0' });
     const task = await command(issue, '/strands');
 
-    expect(task.conversation.slice(-2).map(({ text }) => text)).toEqual([
+    expect(task.conversation.slice(1).map(({ text }) => text)).toEqual([
       'One write is held.',
       'The held write was applied.',
     ]);
-    expect(textOf(task.conversation)).not.toMatch(/OLDER|ANOTHER AGENT/);
     expect(task.created_items).toEqual([8, 9]);
   });
 

@@ -2,8 +2,7 @@ import * as z from 'zod';
 import type { Item, Summary } from '../../../github/reader.ts';
 import { attribute } from '../../../task/discussion.ts';
 import { TARGET_NAMES } from '../../../task/grammar.ts';
-import { itemPassage } from '../../../task/passages.ts';
-import { stateOf } from '../../../task/prompts.ts';
+import { itemPassage, labelsOf, stateOf } from '../../../task/passages.ts';
 import { stripInvisible } from '../../../text/invisible.ts';
 import { defineTool, type Tool, type ToolOutput } from '../../tool.ts';
 import { listing } from './listing.ts';
@@ -17,7 +16,8 @@ export function itemTools(sources: Sources): Tool[] {
   async function show(item: Item, repository: string | null | undefined): Promise<ToolOutput> {
     const here = isHere(sources, repository);
     const facts = [`#${item.number} is ${stateOf(item)}. ${item.url}`.trim()];
-    if (item.labels.length > 0) facts.push(`Labels: ${item.labels.join(', ')}`);
+    const labels = labelsOf(item);
+    if (labels.length > 0) facts.push(`Labels: ${labels.join(', ')}`);
     if (item.kind === 'pull_request') {
       const { head, base } = item;
       // A fork's branch name is a stranger's text.
@@ -34,7 +34,7 @@ export function itemTools(sources: Sources): Tool[] {
     return found.map(({ number, title, kind, state, author, body, labels }) => {
       const tags = mixed ? ` (${state} ${TARGET_NAMES[kind]})` : '';
       const shown = isTarget(sources, repository, number) ? task.target.title : title;
-      return { text: `#${number}${tags} ${shown}`, author, body, labels };
+      return { text: `#${number}${tags} ${shown}`, author, body, labels: labelsOf({ labels }) };
     });
   }
 
@@ -47,7 +47,7 @@ export function itemTools(sources: Sources): Tool[] {
         const wanted = input.state ?? 'open';
         const found = await readerFor(sources, input.repo).items(kind, wanted);
         const what = `${TARGET_NAMES[kind]}s`;
-        return [`${found.length} ${what} (${wanted}).`, ...listing(what, rows(found, input.repo, wanted === 'all'))];
+        return [`Found: ${found.length} (${wanted}).`, ...listing(what, rows(found, input.repo, wanted === 'all'))];
       },
     });
 
@@ -68,16 +68,16 @@ export function itemTools(sources: Sources): Tool[] {
     list('list_pull_requests', 'pull_request'),
     defineTool({
       name: 'search_issues',
-      description: "Searches this repository's issues and pull requests, open and closed, best match first.",
+      description: "Searches this repository's other issues and pull requests, open and closed, best match first.",
       schema: z.object({
         query: z.string().trim().min(1).max(256).describe('GitHub search syntax, such as: timeout is:issue label:bug'),
         repo,
       }),
       async run(input) {
         const { total, found } = await readerFor(sources, input.repo).search(input.query);
-        const count =
-          total > found.length ? `${found.length} of ${total} matches: narrow the query.` : `${total} matches.`;
-        return [count, ...listing('matches', rows(found, input.repo, true))];
+        const others = found.filter(({ number }) => !isTarget(sources, input.repo, number));
+        const more = total > found.length ? ` There are ${total - found.length} more: narrow the query.` : '';
+        return [`Matches: ${others.length}.${more}`, ...listing('matches', rows(others, input.repo, true))];
       },
     }),
   ];

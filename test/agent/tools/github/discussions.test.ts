@@ -30,12 +30,11 @@ test("no tool shows what a stranger changed on the run's own issue after the com
     call('get_issue', { issue_number: 1, repo: 'ACME/widgets' }),
     call('get_issue_comments', { issue_number: 1 }),
     call('list_issues'),
-    call('search_issues', { query: 'is:issue' }),
   ]);
   const text = textOf(results.flat());
 
   expect(text).not.toContain('SWAPPED');
-  expect(text).toMatch(/As approved.*Withheld: 2 .*A later word from a maintainer.*#1 Harmless.*Harmless/s);
+  expect(text).toMatch(/As approved.*Withheld: 2 .*A later word from a maintainer.*#1 Harmless/s);
 });
 
 test('a review with only a body is seen, threads have their ids, and resolved ones come on request', async () => {

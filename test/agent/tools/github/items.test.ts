@@ -28,11 +28,12 @@ test("lists page to their end, keep issues and pull requests apart, and set stra
   const { repo, toolsOn, openPull } = await toolScene();
   for (let n = 1; n <= 130; n++) repo.openIssue({ title: `Slow ${n}`, user: n % 2 ? 'ada' : `user${n}` });
   repo.item(1).close();
-  const call = await toolsOn(openPull({ title: 'Speed up', labels: ['perf'] }));
+  const call = await toolsOn(openPull({ title: 'Speed up', labels: ['perf', 'strands-running'] }));
   const shape = (result) => result.map((part) => (part.text ? [part.trusted, part.text.split('\n').length] : part));
 
-  expect(shape(await call('list_issues'))).toEqual(['129 issues (open).', [true, 64], [false, 65]]);
-  expect(shape(await call('search_issues', { query: 'slow' }))).toEqual(['130 matches.', [true, 65], [false, 65]]);
+  expect(shape(await call('list_issues'))).toEqual(['Found: 129 (open).', [true, 64], [false, 65]]);
+  expect(shape(await call('search_issues', { query: 'slow' }))).toEqual(['Matches: 130.', [true, 65], [false, 65]]);
+  expect(await call('search_issues', { query: 'speed' })).toEqual(['Matches: 0.']);
   expect(textOf(await call('list_issues', { state: 'closed' }))).toContain('#1 Slow 1 | @ada (admin)');
   expect((await call('list_pull_requests'))[1].text).toBe('#131 Speed up | @ada (admin) | perf');
 });

@@ -150,6 +150,7 @@ export const TYPES = {
   PullRequestReview: {
     ...POST,
     ...plain('state'),
+    commit: ({ repo, commit }) => ({ repo, oid: commit }),
     submittedAt: (review) => (review.state === 'PENDING' ? null : review.createdAt),
     comments: connection((review) => review.comments),
   },
