@@ -3,12 +3,14 @@ import { Command, CommanderError } from 'commander';
 import { UserError } from '../errors.ts';
 import { auditCommand } from './audit.ts';
 import { boxCommand } from './box.ts';
+import { doctorCommand } from './doctor.ts';
+import { initCommand } from './init.ts';
 import { policyCommand } from './policy.ts';
 import { run } from './run.ts';
 
 const USAGE = 2;
 
-const commands: Command[] = [run, boxCommand, policyCommand, auditCommand];
+const commands: Command[] = [run, boxCommand, policyCommand, auditCommand, initCommand, doctorCommand];
 
 const program = new Command('strands-command')
   .description('Run, test and set up the agents behind /strands.')

@@ -1,15 +1,13 @@
 import { Command } from 'commander';
 import type { ExplainOptions } from '../onboard/try-policy.ts';
+import { CONSOLE_LOG } from './console-log.ts';
 
 const check = new Command('check')
   .description('Check policy files against the schema, as a run does before it starts.')
   .argument('<files...>', 'Cedar files')
   .action(async (files: string[]) => {
     const { checkPolicyFiles } = await import('../onboard/try-policy.ts');
-    await checkPolicyFiles(files, process.env, {
-      info: console.log,
-      warn: (line) => console.error(`warning: ${line}`),
-    });
+    await checkPolicyFiles(files, process.env, CONSOLE_LOG);
   });
 
 const explain = new Command('explain')

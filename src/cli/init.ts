@@ -1,0 +1,43 @@
+import { createInterface } from 'node:readline';
+import { Command, Option } from 'commander';
+import { UserError } from '../errors.ts';
+import type { InitFlags } from '../onboard/init/init.ts';
+import { CONSOLE_LOG } from './console-log.ts';
+
+export const initCommand = new Command('init')
+  .description("Write a repository's workflow and policy, and print the remaining steps.")
+  .option('--repo <dir>', 'the repository to set up (default: the one you are in)')
+  .option('--source <owner/repo@ref>', 'the repository and release of the actions')
+  .option('--yes', 'ask nothing, and take the defaults')
+  .option('--model <spec>', 'a Bedrock model id, anthropic:ID or openai:ID')
+  .option('--aws', 'assume an AWS role, for Bedrock and for memory (the default with a Bedrock model)')
+  .option('--no-aws', 'use an API key and no role')
+  .option('--region <region>', 'the AWS region')
+  .option('--app', "deliver with a GitHub App's token, so that CI starts on the agent's commits")
+  .option('--org [owner/repo]', 'write one reusable workflow for the organisation here, and a caller')
+  .addOption(
+    new Option('--caller <owner/repo@ref>', "write only a caller of the organisation's workflow").conflicts([
+      'org',
+      'source',
+    ]),
+  )
+  .action(async (flags: InitFlags & { yes?: boolean }) => {
+    const { init } = await import('../onboard/init/init.ts');
+    using terminal = flags.yes ? undefined : openTerminal();
+    await init(flags, { ask: terminal?.ask, host: process.env, log: CONSOLE_LOG });
+  });
+
+/** Answers are read as lines, so that those which were piped in before their question are not lost. */
+function openTerminal() {
+  const input = createInterface({ input: process.stdin, terminal: false });
+  const lines = input[Symbol.asyncIterator]();
+  return {
+    async ask(question: string): Promise<string> {
+      process.stderr.write(question);
+      const { done, value } = await lines.next();
+      if (done) throw new UserError('The input ended before the last question. Give --yes to take the defaults.');
+      return value;
+    },
+    [Symbol.dispose]: () => input.close(),
+  };
+}

@@ -1,0 +1,74 @@
+import type { Environment, Log } from '../../log.ts';
+import type { Secrets } from '../../text/secrets.ts';
+import { tokenOfUser } from '../user-client.ts';
+import { WorkingTree } from '../working-tree.ts';
+import { checkBox } from './box.ts';
+import { checkAgents, checkBoxConfig, checkPolicies } from './configuration.ts';
+import { attempt, type Finding, problem } from './finding.ts';
+import { checkModel } from './model.ts';
+import {
+  askGitHub,
+  checkApproval,
+  checkPublished,
+  checkPullRequests,
+  checkSecrets,
+  findOnGitHub,
+  type SettingsCheck,
+} from './settings.ts';
+import { checkWorkflow } from './workflow.ts';
+import { readWorkflow, type WorkflowFile, workflowTexts } from './workflow-file.ts';
+
+export interface DoctorFlags {
+  repo?: string;
+  model?: string;
+}
+
+export interface DoctorContext {
+  host: Environment;
+  secrets: Secrets;
+  log: Log;
+}
+
+/** Checks what makes first runs fail. It changes nothing, here or on GitHub. */
+export async function* doctor(
+  flags: DoctorFlags,
+  context: DoctorContext,
+): AsyncGenerator<Finding & { subject: string }> {
+  const { host, secrets, log } = context;
+  secrets.add(tokenOfUser(host));
+  const tree = await WorkingTree.at(flags.repo, host);
+  const hosted = findOnGitHub(tree, host, log);
+  const workflows: WorkflowFile[] = [];
+  const onGitHub = (check: SettingsCheck) => async () => askGitHub(check, await hosted, workflows);
+
+  const checks: Record<string, () => Promise<Finding[]>> = {
+    workflow: () => checkWorkflows(tree, workflows),
+    policy: () => checkPolicies(tree, host),
+    agents: () => checkAgents(tree),
+    'box.toml': () => checkBoxConfig(tree, host),
+    box: () => checkBox(host, log),
+    'default branch': onGitHub(checkPublished),
+    secrets: onGitHub(checkSecrets),
+    approval: onGitHub(checkApproval),
+    'pull requests': onGitHub(checkPullRequests),
+    model: () => checkModel(flags.model, workflows, context),
+  };
+  for (const [subject, check] of Object.entries(checks)) {
+    for (const finding of await attempt(check)) yield { subject, ...finding };
+  }
+}
+
+/** Adds those that can be read to `workflows`, for the later checks. */
+async function checkWorkflows(tree: WorkingTree, workflows: WorkflowFile[]): Promise<Finding[]> {
+  const files = await workflowTexts(tree);
+  if (files.length === 0)
+    return [problem('No workflow in .github/workflows uses these actions. Run strands-command init.')];
+  const findings = files.map((file) =>
+    attempt(async () => {
+      const workflow = readWorkflow(file);
+      workflows.push(workflow);
+      return checkWorkflow(workflow);
+    }),
+  );
+  return (await Promise.all(findings)).flat();
+}

@@ -1,0 +1,69 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { type ModelSpec, parseModelSpec } from '../../agent/models/spec.ts';
+import { DEFAULT_REGION } from '../../aws/names.ts';
+import { messageOf } from '../../errors.ts';
+import type { Environment, Log } from '../../log.ts';
+import type { Secrets } from '../../text/secrets.ts';
+import { type Finding, ok, problem, unchecked } from './finding.ts';
+import { useOf, type WorkflowFile } from './workflow-file.ts';
+
+const TIMEOUT_MS = 60_000;
+
+interface Surroundings {
+  host: Environment;
+  secrets: Secrets;
+  log: Log;
+}
+
+/** Asks the workflow's model for one word, with the user's credentials: nobody but a job can assume the role. */
+export async function checkModel(
+  given: string | undefined,
+  workflows: WorkflowFile[],
+  { host, secrets, log }: Surroundings,
+): Promise<Finding[]> {
+  const step = workflows.map((workflow) => useOf(workflow, 'agent-runner')?.step).find(Boolean);
+  const model = given ?? step?.with.model ?? '';
+  const region = step?.with.aws_region ?? (step ? DEFAULT_REGION : host.AWS_REGION);
+  if ((!given && !step) || `${model}${region}`.includes('${{')) {
+    return [unchecked('No workflow here states its model and region. Name the model with --model.')];
+  }
+  const spec = parseModelSpec('The model', model);
+  const missing = missingCredentials(spec, host);
+  if (missing) return [unchecked(`To try ${spec.id} from here, ${missing}.`)];
+
+  const [{ localSettings }, { MeteredModel }, { textMessage }] = await Promise.all([
+    import('../../agent/settings.ts'),
+    import('../../agent/models/metered.ts'),
+    import('../../agent/summary.ts'),
+  ]);
+  const { provider } = await localSettings({ model, host: { ...host, AWS_REGION: region }, secrets });
+  const cancelSignal = AbortSignal.timeout(TIMEOUT_MS);
+  const metered = new MeteredModel({
+    connection: await provider(() => {}, cancelSignal),
+    firstWaitMs: 100,
+    log,
+    onTokens() {},
+  });
+  try {
+    await metered.reply([textMessage('user', 'Answer with the word OK.')], { cancelSignal });
+    return [ok(`${spec.id} answers to your credentials. The workflow's own can be tried only by a run.`)];
+  } catch (error) {
+    if (cancelSignal.aborted) return [unchecked(`${spec.id} did not answer within ${TIMEOUT_MS / 1000} s.`)];
+    return [problem(messageOf(error))];
+  }
+}
+
+/** With no sign of credentials the AWS SDK would go looking for an instance's, which takes long and finds none. */
+function missingCredentials({ provider }: ModelSpec, host: Environment): string | undefined {
+  if (provider === 'script') return 'name a real model';
+  if (provider !== 'bedrock') {
+    const key = `${provider.toUpperCase()}_API_KEY`;
+    return host[key] || (provider === 'openai' && host.OPENAI_BASE_URL) ? undefined : `set ${key}`;
+  }
+  const files = ['credentials', 'config'].some((name) =>
+    existsSync(join(host.HOME ?? host.USERPROFILE ?? '', '.aws', name)),
+  );
+  const variables = host.AWS_BEARER_TOKEN_BEDROCK || host.AWS_ACCESS_KEY_ID || host.AWS_PROFILE;
+  return files || variables ? undefined : 'sign in to AWS or set AWS_BEARER_TOKEN_BEDROCK';
+}

@@ -1,0 +1,81 @@
+import { parseDocument } from 'yaml';
+import * as z from 'zod';
+import { UserError } from '../../errors.ts';
+import { ORG_WORKFLOW_PATH } from '../init/workflow.ts';
+import type { WorkingTree } from '../working-tree.ts';
+
+const FOLDER = '.github/workflows';
+const OUR_ACTION = /\/action-(auth|input-parser|agent-runner|finalize)(?:@(\S+))?$/;
+
+const Values = z.record(z.string(), z.string()).catch({});
+const Permissions = z.union([z.string(), z.record(z.string(), z.string())]).optional();
+const Step = z.object({ uses: z.string().default(''), with: Values, env: Values });
+const Job = z.object({
+  if: z.string().optional(),
+  uses: z.string().optional(),
+  environment: z.unknown().optional(),
+  permissions: Permissions,
+  'runs-on': z.unknown().optional(),
+  steps: z.array(Step).default([]),
+});
+const Content = z.object({ on: z.unknown(), permissions: Permissions, jobs: z.record(z.string(), Job) });
+
+/** One step that uses one of our four actions. */
+export interface Use {
+  /** `auth`, `input-parser`, `agent-runner` or `finalize`. */
+  action: string;
+  /** Empty for an action in the repository itself. */
+  ref: string;
+  step: z.infer<typeof Step>;
+  jobName: string;
+  job: z.infer<typeof Job>;
+}
+
+export interface WorkflowFile {
+  path: string;
+  text: string;
+  content: z.infer<typeof Content>;
+  uses: Use[];
+  /** The names of the secrets that it reads. */
+  secrets: string[];
+}
+
+/** The workflows that run our agents, or call an organisation's workflow that does. */
+export async function workflowTexts(tree: WorkingTree): Promise<{ path: string; text: string }[]> {
+  const paths = (await tree.list(FOLDER)).filter((name) => /\.ya?ml$/.test(name)).map((name) => `${FOLDER}/${name}`);
+  const files = await Promise.all(paths.map(async (path) => ({ path, text: (await tree.read(path)) ?? '' })));
+  const marks = ['/action-input-parser', '/action-agent-runner', ORG_WORKFLOW_PATH];
+  return files.filter(({ text }) =>
+    text.match(/^[^#\n]*\buses:.*/gm)?.some((line) => marks.some((mark) => line.includes(mark))),
+  );
+}
+
+export function readWorkflow({ path, text }: { path: string; text: string }): WorkflowFile {
+  const document = parseDocument(text, { schema: 'failsafe' });
+  for (const { linePos, message } of document.errors) {
+    throw new UserError(
+      `${path}:${linePos?.[0].line ?? 1}: this is not YAML, so GitHub will not run it. ${message.split(' at line ')[0]}.`,
+    );
+  }
+  const { data: content, error } = Content.safeParse(document.toJS());
+  if (!content)
+    throw new UserError(
+      `${path}: ${error.issues[0]?.path.join('.')} is missing or malformed. Check the file with actionlint.`,
+    );
+  const uses = Object.entries(content.jobs).flatMap(([jobName, job]) =>
+    job.steps.flatMap((step) => {
+      const [, action, ref = ''] = OUR_ACTION.exec(step.uses) ?? [];
+      return action ? [{ action, ref, step, jobName, job }] : [];
+    }),
+  );
+  // Secrets are known in upper case, however a workflow spells them. Comments name none.
+  const names =
+    JSON.stringify(document.toJS())
+      .toUpperCase()
+      .match(/(?<=\bSECRETS\.)\w+/g) ?? [];
+  return { path, text, content, uses, secrets: [...new Set(names)].filter((name) => name !== 'GITHUB_TOKEN') };
+}
+
+export function useOf({ uses }: WorkflowFile, action: string): Use | undefined {
+  return uses.find((use) => use.action === action);
+}

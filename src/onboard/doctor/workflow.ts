@@ -1,0 +1,142 @@
+import { parseModelSpec } from '../../agent/models/spec.ts';
+import { isCommit } from '../init/source.ts';
+import { type Finding, ok, problem, unchecked, warning } from './finding.ts';
+import { type Use, useOf, type WorkflowFile } from './workflow-file.ts';
+
+const WRITE_SCOPES = ['contents: write', 'issues: write', 'pull-requests: write'];
+
+/** What each action cannot work without. */
+const SCOPES: Record<string, string[]> = {
+  'input-parser': ['contents: read', 'issues: write', 'pull-requests: write'],
+  'agent-runner': ['contents: read', 'issues: read', 'pull-requests: read'],
+  finalize: WRITE_SCOPES,
+};
+
+export function checkWorkflow(workflow: WorkflowFile): Finding[] {
+  const { path, content, uses } = workflow;
+  if (uses.length === 0) {
+    const callers = Object.entries(content.jobs).filter(([, job]) => job.uses?.includes('strands-command'));
+    return callers.flatMap(([jobName, job]) => [
+      ...lacking(workflow, { jobName, job }, WRITE_SCOPES).map((text) => problem(`${path}: ${text}`)),
+      unchecked(`${path} calls ${job.uses}. Run doctor in that repository too.`),
+    ]);
+  }
+  const findings = [
+    ...chain(workflow),
+    ...versions(uses),
+    ...uses.flatMap((use) => permissions(workflow, use)),
+    ...runner(workflow),
+  ];
+  return findings.length === 0 ? [ok(path)] : findings.map(({ state, text }) => ({ state, text: `${path}: ${text}` }));
+}
+
+function chain(workflow: WorkflowFile): Finding[] {
+  const [auth, parser, run, finalize] = ['auth', 'input-parser', 'agent-runner', 'finalize'].map((action) =>
+    useOf(workflow, action),
+  );
+  const fix = 'strands-command init writes a whole workflow to compare with.';
+  const commented = /issue_comment|review_comment|workflow_call/.test(JSON.stringify(workflow.content.on));
+  return when(
+    [!parser, problem(`no step uses action-input-parser. ${fix}`)],
+    [!run, problem(`no step uses action-agent-runner. ${fix}`)],
+    [
+      !finalize && !(run && writesItself(run)),
+      problem(`no step uses action-finalize, so nothing is delivered. ${fix}`),
+    ],
+    [commented && !auth, problem(`no step uses action-auth, so anybody's comment starts an agent. ${fix}`)],
+    [
+      auth &&
+        parser &&
+        !Object.values(workflow.content.jobs).some(({ environment = '' }) =>
+          JSON.stringify(environment).includes('outputs'),
+        ),
+      problem("no job waits for approval. Set the parser job's environment to the approval-env output of action-auth."),
+    ],
+    [
+      finalize && !finalize.job.if?.includes('always()'),
+      warning(
+        `the job ${finalize?.jobName} is skipped after a failure, which loses the work and leaves the label. Give it "if: always()".`,
+      ),
+    ],
+    [
+      finalize && !finalize.step.with.task_digest,
+      (parser?.step.with.org_policy ? problem : warning)(
+        "action-finalize gets no task_digest. Pass the parser's output as a job output.",
+      ),
+    ],
+  );
+}
+
+function versions(uses: Use[]): Finding[] {
+  if (uses.some(({ step }) => step.uses.startsWith('OWNER/REPO/'))) {
+    return [problem('OWNER/REPO@REF is a placeholder. Put the repository and release of the actions in its place.')];
+  }
+  const refs = [...new Set(uses.map(({ ref }) => ref).filter(Boolean))];
+  return when(
+    [refs.length > 1, problem(`the actions come from different releases (${refs.join(', ')}). Use one for all.`)],
+    [
+      refs.length === 1 && !refs.every(isCommit),
+      warning(`the actions follow ${refs[0]}, which can be moved. Pin them to a commit.`),
+    ],
+  );
+}
+
+function permissions(workflow: WorkflowFile, use: Use): Finding[] {
+  const isRunner = use.action === 'agent-runner';
+  const needed = [
+    ...(isRunner && writesItself(use) ? WRITE_SCOPES : (SCOPES[use.action] ?? [])),
+    ...(isRunner && use.step.with.aws_role_arn ? ['id-token: write'] : []),
+  ];
+  const excess = isRunner && !writesItself(use) ? WRITE_SCOPES.filter((scope) => grants(workflow, use, scope)) : [];
+  return [
+    ...lacking(workflow, use, needed).map(problem),
+    ...when([
+      excess.length > 0,
+      warning(`the agent's job ${use.jobName} has ${excess.join(', ')}. It needs only read.`),
+    ]),
+  ];
+}
+
+function runner(workflow: WorkflowFile): Finding[] {
+  const use = useOf(workflow, 'agent-runner');
+  if (!use) return [];
+  const { model = '', aws_role_arn: role } = use.step.with;
+  const provider = model.includes('${{') ? undefined : parseModelSpec(`${workflow.path}: model`, model).provider;
+  const key = provider === 'bedrock' ? 'AWS_BEARER_TOKEN_BEDROCK' : `${provider?.toUpperCase()}_API_KEY`;
+  // The key may also be set for the whole job or workflow. A server of one's own may need none.
+  const reachable = (provider === 'bedrock' && role) || new RegExp(`\\b(${key}|OPENAI_BASE_URL):`).test(workflow.text);
+  return when(
+    [provider === 'script', problem('a scripted model is for the command line only. Name a real one.')],
+    [
+      provider && provider !== 'script' && !reachable,
+      problem(
+        `the runner has no way to its model. Set ${provider === 'bedrock' ? 'aws_role_arn, or ' : ''}${key} in the step's env.`,
+      ),
+    ],
+    [
+      /windows|macos|ubuntu-2[02]\.04/i.test(JSON.stringify(use.job['runs-on'] ?? '')),
+      problem(`the box cannot start where ${use.jobName} runs. Use ubuntu-latest.`),
+    ],
+  );
+}
+
+function lacking(workflow: WorkflowFile, use: Pick<Use, 'job' | 'jobName'>, scopes: string[]): string[] {
+  const missing = scopes.filter((scope) => !grants(workflow, use, scope));
+  return missing.length === 0 ? [] : [`the job ${use.jobName} lacks permissions. Add ${missing.join(', ')}.`];
+}
+
+function grants({ content }: WorkflowFile, { job }: Pick<Use, 'job'>, scope: string): boolean {
+  const [name = '', level] = scope.split(': ');
+  // With no permissions key, a token's scopes depend on a setting. By default it can read the contents.
+  const given = job.permissions ?? content.permissions ?? { contents: 'read' };
+  const granted = typeof given === 'string' ? given.replace('-all', '') : given[name];
+  return granted === 'write' || granted === level;
+}
+
+function writesItself({ step }: Use): boolean {
+  return step.with.write_permission?.toLowerCase() === 'true';
+}
+
+function when(...cases: [condition: unknown, finding: Finding][]): Finding[] {
+  return cases.flatMap(([condition, finding]) => (condition ? [finding] : []));
+}

@@ -1,0 +1,39 @@
+import { createHash } from 'node:crypto';
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { messageOf, UserError } from '../../errors.ts';
+import type { WorkingTree } from '../working-tree.ts';
+
+export type Saved = 'wrote' | 'updated' | 'unchanged' | 'kept';
+
+/** Writes a workflow under a line that holds its digest, by which a later init can tell whether anybody edited it. */
+export async function saveWorkflow(tree: WorkingTree, path: string, text: string): Promise<Saved> {
+  // git may have checked it out with CRLF, which is nobody's edit.
+  const present = (await tree.read(path))?.replaceAll('\r\n', '\n');
+  if (present === stamped(text)) return 'unchanged';
+  if (present !== undefined && present !== stamped(present.slice(present.indexOf('\n') + 1))) return 'kept';
+  await write(tree, path, stamped(text), present === undefined ? 'wx' : 'w');
+  return present === undefined ? 'wrote' : 'updated';
+}
+
+/** Writes a file that is the user's from then on. */
+export async function saveStarter(tree: WorkingTree, path: string, text: string): Promise<Saved> {
+  const present = await tree.read(path);
+  if (present !== null) return present === text ? 'unchanged' : 'kept';
+  await write(tree, path, text, 'wx');
+  return 'wrote';
+}
+
+function stamped(text: string): string {
+  const digest = createHash('sha256').update(text).digest('hex').slice(0, 12);
+  return `# Written by strands-command init (${digest}). Once you edit it, init leaves it alone.\n${text}`;
+}
+
+async function write({ root }: WorkingTree, path: string, text: string, flag: string): Promise<void> {
+  try {
+    await mkdir(dirname(join(root, path)), { recursive: true });
+    await writeFile(join(root, path), text, { flag });
+  } catch (error) {
+    throw new UserError(`${path} cannot be written: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,40 @@
+import { messageOf, UserError } from '../../errors.ts';
+import { CommitId } from '../../formats/task.ts';
+import { repoParams, statusOf } from '../../github/client.ts';
+import type { Environment, Log } from '../../log.ts';
+import { clientOfUser } from '../user-client.ts';
+
+/** A repository at a ref, as a workflow's `uses` names it. */
+export interface Source {
+  repository: string;
+  ref: string;
+  /** The tag or branch that `ref` was looked up from. */
+  named?: string;
+}
+
+export function parseSource(flag: string, text: string): Source {
+  const [, repository, ref] = /^(\w[\w-]*\/[\w.-]+)@(\w[\w./+-]*)$/.exec(text.trim()) ?? [];
+  if (repository && ref) return { repository, ref };
+  throw new UserError(`${flag} must be OWNER/REPO@REF, where REF is a tag, a branch or a commit, not "${text}".`);
+}
+
+export function isCommit(ref: string): boolean {
+  return CommitId.safeParse(ref.toLowerCase()).success;
+}
+
+/** Replaces a tag or a branch, which can be moved, by its commit. If GitHub does not name one, the ref stays. */
+export async function pin(source: Source, host: Environment, log: Log): Promise<Source> {
+  const { repository, ref } = source;
+  if (isCommit(ref)) return source;
+  try {
+    const request = { ...repoParams(repository), ref, mediaType: { format: 'sha' } };
+    const { data } = await clientOfUser(host, log).rest.repos.getCommit(request);
+    return { repository, ref: CommitId.parse(data), named: ref };
+  } catch (error) {
+    const cause = [404, 422].includes(statusOf(error) ?? 0)
+      ? 'GitHub shows no such ref. Check its spelling, and set GH_TOKEN if the repository is private'
+      : `GitHub could not be asked (${messageOf(error)})`;
+    log.warn(`The actions are not pinned to a commit of ${repository}@${ref}: ${cause}. Run init again to pin them.`);
+    return source;
+  }
+}

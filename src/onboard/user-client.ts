@@ -1,0 +1,22 @@
+import { createClient, type GitHubClient } from '../github/client.ts';
+import type { Environment, Log } from '../log.ts';
+
+const PATIENCE_MS = 10_000;
+
+export function tokenOfUser(host: Environment): string {
+  return host.GH_TOKEN || host.GITHUB_TOKEN || '';
+}
+
+/** A client for look-ups that the user can do without: it retries nothing, and sits out no rate limit. */
+export function clientOfUser(host: Environment, log: Log): GitHubClient {
+  const client = createClient({
+    token: tokenOfUser(host),
+    apiUrl: host.GITHUB_API_URL || 'https://api.github.com',
+    log: { info() {}, warn: log.warn },
+    sleep: () => Promise.reject(new Error('it is out of reach, failing, or over its rate limit')),
+  });
+  client.hook.before('request', (options) => {
+    options.request = { ...options.request, signal: AbortSignal.timeout(PATIENCE_MS) };
+  });
+  return client;
+}
