@@ -22,7 +22,7 @@ type Sleep = (milliseconds: number) => Promise<unknown>;
 const REQUEST_TIMEOUT_MS = 60_000;
 const RETRY_DELAYS_MS = [250, 1000, 4000];
 /** Longer, so that a request which GitHub is still working on shows before we look for it. */
-const CREATE_DELAYS_MS = [1000, 2000, 4000];
+const CREATE_DELAYS_MS = [1000, 2000, 4000, 4000];
 const MAX_LIMIT_WAITS = 3;
 const MAX_LIMIT_WAIT_SECONDS = 300;
 
@@ -73,17 +73,19 @@ export function createClient({ token, apiUrl, log, sleep = setTimeout }: ClientO
   });
 
   const createOnce: GitHubClient['createOnce'] = async ({ find, create }) => {
-    for (let tries = 0; ; tries++) {
+    let failure: unknown;
+    for (const delay of CREATE_DELAYS_MS) {
       try {
         return await create();
       } catch (error) {
         if (!isTransient(error)) throw error;
-        await sleep(CREATE_DELAYS_MS[tries] ?? WRITE_INTERVAL_MS);
-        const found = await find();
-        if (found !== undefined) return found;
-        if (tries === CREATE_DELAYS_MS.length) throw error;
+        failure = error;
       }
+      await sleep(delay);
+      const found = await find();
+      if (found !== undefined) return found;
     }
+    throw failure;
   };
   return Object.assign(octokit, { createOnce });
 }

@@ -3,9 +3,9 @@ import { blank, FILLER, type Span } from './splice.ts';
 
 /**
  * After any of these in a paragraph, GitHub's renderer may pair backticks otherwise than micromark does: a backtick
- * with no partner, an odd comment or declaration, a link that is broken, or a form feed in a tag.
+ * with no partner, an odd comment or declaration, a broken link, a form feed in a tag, or what may be a table.
  */
-const ODD_SYNTAX = /`|<\?|<!(?!--[^<>\ufffc-]*-->)|\]\(|[\f\v]/;
+const ODD_SYNTAX = /`|<\?|<!(?!--[^<>\ufffc-]*-->)|\]\(|[\f\v]|-:? ?\||\| ?:?-/;
 const WORD = /[^ \t\r\n]+/g;
 const ADDRESS = /:\/\/|www\./i;
 /** GitHub's renderer reads no longer run of backticks as code. */

@@ -67,7 +67,7 @@ function nextPiece(markdown: string, start: number, labels: Labels): { tokens: T
     const end = findLine(markdown, start + firstLine.length, (line, at) => at + line.length > start + length);
     if ((markdown.slice(start, end).match(COSTLY)?.length ?? 0) * (end - start) > MAX_PIECE_COST) break;
     const tokens = tokenisePiece(markdown, { start, end }, labels);
-    if (end === markdown.length) return { tokens, end };
+    if (end === markdown.length || endsEveryBlock(markdown, tokens, end)) return { tokens, end };
     const restart = lastBlockStart(markdown, tokens);
     if (restart > start) return { tokens: tokens.filter((token) => token.start < restart), end: restart };
   }
@@ -75,6 +75,16 @@ function nextPiece(markdown: string, start: number, labels: Labels): { tokens: T
   const next = findLine(markdown, start, (line) => [BLANK, FENCE, MAY_HOLD_BLOCKS].some((kind) => kind.test(line)));
   const end = MAY_HOLD_BLOCKS.test(lineAt(markdown, next)) ? markdown.length : next;
   return { tokens: [{ type: 'unparsed', start, end, parent: undefined }], end };
+}
+
+/** Only a fence or raw HTML goes on past a blank line and into a line with no indent. */
+function endsEveryBlock(markdown: string, tokens: readonly Token[], end: number): boolean {
+  const last = tokens.findLast(({ type, parent }) => !parent && !type.startsWith('line'));
+  return (
+    /\n\r?\n[^ \t\r\n]$/.test(markdown.slice(Math.max(end - 3, 0), end + 1)) &&
+    last?.type !== 'codeFenced' &&
+    last?.type !== 'htmlFlow'
+  );
 }
 
 /** The start of the last line that opens a top-level block or list item, where parsing can begin afresh; or -1. */

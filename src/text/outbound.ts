@@ -17,6 +17,12 @@ const UNSAFE_MARKUP =
 /** Up to a tag that cannot interrupt a paragraph, as the common block-level ones can. */
 const LINE_AFTER_TEXT = /(?<=[^\r\n])(?:\r\n?|\n)[ \t>]*(?=<(?!!|\/?(?:details|summary|div|p|table)[\s>]))/gi;
 
+/** GitHub's renderer ends a list item or a table at one of these, and micromark does not. */
+const EMPTY_TASK_OR_ROW = /\[[ x]\][ \t]+$|^[ \t>]*\|[ \t]*$/gim;
+
+/** And here it is micromark that ends a list item: an empty one, at a line of nothing but indent. */
+const INDENT_AFTER_EMPTY_ITEM = /(?<![ \t])[ \t]+(?=[\r\n])(?<=(?:[-+*]|\d[.)])[ \t]*(?:\r\n?|\n)[ \t>]{1,200})/g;
+
 /**
  * Makes Markdown safe to publish: it pages nobody outside the conversation, closes no other issue, loads no outside
  * image, holds no marker or secret, and leaves nothing open that would swallow what follows it. All else is unchanged.
@@ -56,7 +62,10 @@ function unsafeParts(markdown: string, audience: Audience): Edit[] {
   const markup = markupIn(source, tokens, ofType(tokens, 'htmlFlow', 'htmlText'));
   const images = markup.filter((tag) => isGitHubImage(tag, audience));
   const links = markup.filter(({ text }) => /^<a href="[^\s"<>]*">$/i.test(text));
-  const addresses = ofType(tokens, 'autolink', 'literalAutolinkHttp', 'resourceDestination', 'definitionDestination');
+  const addresses = [
+    ...ofType(tokens, 'autolink', 'literalAutolinkHttp', 'resourceDestination'),
+    ...ofType(tokens, 'definitionDestination').filter(({ start }) => prose.startsWith('https://', start)),
+  ];
   const allowed = new Set(images.map(({ start }) => start));
   const unsafe = [...prose.matchAll(UNSAFE_MARKUP)].map((match) => spanOf(match));
   return [
@@ -77,9 +86,14 @@ function settleAmbiguities(prose: string, tokens: readonly Token[]): Edit[] {
   const nestedStarts = new Set(nested.map(({ start }) => prose.indexOf('<', start)));
   const loneTags = [...prose.matchAll(LINE_AFTER_TEXT)]
     .map((match) => spanOf(match).end)
-    .filter((at) => nestedStarts.has(at))
-    .map((at) => ({ start: at, end: at, text: ZERO_WIDTH_SPACE }));
-  return [...feeds, ...loneTags];
+    .filter((at) => nestedStarts.has(at));
+  const emptyLines = [...prose.matchAll(EMPTY_TASK_OR_ROW)].map((match) => spanOf(match).end);
+  const indents = [...prose.matchAll(INDENT_AFTER_EMPTY_ITEM)].map((match) => ({ ...spanOf(match), text: '' }));
+  return [
+    ...feeds,
+    ...indents,
+    ...[...loneTags, ...emptyLines].map((at) => ({ start: at, end: at, text: ZERO_WIDTH_SPACE })),
+  ];
 }
 
 function disarm(within: { mentions: string; closings: string }, separator: string, audience: Audience): Edit[] {

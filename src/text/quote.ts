@@ -26,10 +26,12 @@ export const ZERO_WIDTH_SPACE = '&#8203;';
 
 /** One line that renders as written: no markup, mention, issue reference or end of a table cell. */
 export function escapeMarkdown(text: string): string {
-  return oneLine(text)
+  const escaped = oneLine(text)
     .trim()
     .replace(/[\\`*_~[\]<>&|$]|^[#+=-]|(?<=^\d{1,9})[.)](?= |$)/g, '\\$&')
     .replace(/@(?=[a-z\d])|#(?=\d)|\bGH-(?=\d)|:(?=\/\/)|\bwww(?=\.)/gi, `$&${ZERO_WIDTH_SPACE}`);
+  // Even an escaped backslash takes the `|` that follows it out of a table's syntax.
+  return escaped.endsWith('\\') ? escaped + ZERO_WIDTH_SPACE : escaped;
 }
 
 /** A collapsed section. `summary` is plain text. */

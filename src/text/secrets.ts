@@ -6,7 +6,7 @@ export const REDACTED = '[REDACTED]';
 const TOKEN_SHAPES = new RegExp(
   [
     // GitHub's newer installation tokens run to hundreds of characters, with dots and dashes.
-    /ghs_(?=[\w.-]{0,60}[A-Z\d])[\w.-]{35,}[\w-]/,
+    /(?:(?<![a-z])ghs_|ghs_(?=[\w.-]{0,35}[A-Z\d]))[\w.-]{35,}[\w-]/,
     /gh[pour]_[A-Za-z\d]{36,}/,
     /github_pat_[A-Za-z\d]{22}_\w{40,}/,
     // AWS's documentation, and so many a test, uses keys that end in EXAMPLE.
@@ -33,6 +33,7 @@ const MIN_LENGTH = 8;
 
 /** The secrets that this process knows, and the shapes of those that it does not. */
 export class Secrets {
+  readonly #known = new Set<string>();
   readonly #spellings = new Set<string>();
   readonly #onAdd: (secret: string) => void;
 
@@ -42,7 +43,8 @@ export class Secrets {
   }
 
   add(secret: string | undefined): void {
-    if (!secret?.trim() || this.#spellings.has(secret)) return;
+    if (!secret?.trim() || this.#known.has(secret)) return;
+    this.#known.add(secret);
     this.#onAdd(secret);
     if (secret.trim().length >= MIN_LENGTH) for (const spelling of spellingsOf(secret)) this.#spellings.add(spelling);
   }

@@ -51,7 +51,6 @@ export function diffsOf(sources: {
   const diffs = new Map<number, Diff>();
   return async (item) => {
     if (typeof item === 'string') throw new Error(`${item} has no diff yet. Comment on it without a path.`);
-    if (item === task.target.number && task.target.kind === 'issue') throw new Error(`#${item} is not a pull request.`);
     const diff =
       diffs.get(item) ??
       (item === task.target.number ? await localDiff(git, task) : undefined) ??

@@ -22,6 +22,13 @@ export interface Edit {
   send(texts: { title?: string; body?: string }): Promise<unknown>;
 }
 
+/** Two edits of one text become one, or the second would take the first for a person's. */
+export function combineEdits<Input extends Texts>(earlier: Input, later: Input): Input | undefined {
+  if (!(earlier.title && later.title) && !(earlier.body?.trim() && later.body?.trim())) return undefined;
+  const given = Object.entries(later).filter(([, value]) => String(value ?? '').trim());
+  return { ...earlier, ...Object.fromEntries(given) };
+}
+
 export async function applyEdit(
   { number, wanted, stored, changesMore, send }: Edit,
   delivery: Delivery,

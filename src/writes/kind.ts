@@ -38,8 +38,10 @@ export interface WriteKind<Input = Record<string, unknown>> {
   facts?(input: Input): Partial<Pick<Inputs['github:write'], 'labels' | 'state'>>;
   /** `anywhere`: it needs the commits pushed. `work_branch`: it may speak of them as if they were on that branch. */
   needsCommits?(input: Input): 'anywhere' | 'work_branch' | undefined;
-  /** A second write of this kind to an item takes the place of the first. */
-  onePerItem?: boolean;
+  /** Of two such writes to one item: the write that replaces both, or undefined to keep the two. */
+  combine?(earlier: Input, later: Input): Input | undefined;
+  /** It is for pull requests only. */
+  onPullRequest?: boolean;
   /** Runs when it is queued, and throws what the agent can still correct. */
   check?(input: Input, surroundings: Surroundings): Promise<Amendment<Input> | undefined>;
   /** Why this run cannot make it, whatever the policy says. Asked when it is queued, and again in finalize. */

@@ -9,6 +9,7 @@ import type { Secrets } from '../text/secrets.ts';
 import { decideWrite, parseKwargs, prepareWrite } from './admission.ts';
 import { kindNamed } from './catalogue.ts';
 import { diffsOf } from './diff.ts';
+import type { WriteKind } from './kind.ts';
 import { creatingId } from './placeholders.ts';
 
 export interface QueueOptions {
@@ -43,12 +44,12 @@ export function createWriteQueue({ task, policy, github, git, secrets, serverUrl
 
   async function add(name: string, input: unknown): Promise<string> {
     const kind = kindNamed(name);
-    const given = parseKwargs(kind, input);
     const earlier = writes.filter((write) => write.function === name);
-    const replaced = earlier.find(
-      ({ kwargs }) => kind.onePerItem && isDeepStrictEqual(kind.items(kwargs), kind.items(given)),
-    );
-    const approval = decideWrite(kind, given, { task, policy, count: earlier.length - (replaced ? 1 : 0) });
+    const { given, replaced } = combineWith(earlier, kind, parseKwargs(kind, input));
+    const approval = decideWrite(kind, given, { task, policy, count: earlier.length - replaced.length });
+    if (kind.onPullRequest && task.target.kind === 'issue' && kind.items(given).includes(task.target.number)) {
+      throw new Error(`#${task.target.number} is an issue, not a pull request.`);
+    }
     const amendment = await kind.check?.(given, surroundings);
     const checked = amendment?.input ?? given;
     const { kwargs, needs } = prepareWrite(kind, checked, setting);
@@ -56,13 +57,13 @@ export function createWriteQueue({ task, policy, github, git, secrets, serverUrl
     const creates = kind.items(kwargs).length === 0;
     const id = creates ? creatingId(created.size + 1) : `write-${++queued}`;
     if (creates) created.set(id, undefined);
-    if (replaced) writes.splice(writes.indexOf(replaced), 1);
+    for (const write of replaced) writes.splice(writes.indexOf(write), 1);
     writes.push({ id, function: name, kwargs, needs });
     return [
       `Queued: ${kind.summary(kwargs)}.`,
       approval === undefined ? 'It is sent when you finish.' : `It waits for a maintainer's approval: ${approval}`,
       creates && `Until it has a number, write #${id} for it, in text or as a number parameter.`,
-      replaced && 'It replaces the one that you queued before.',
+      replaced.length > 0 && 'It replaces the one that you queued before.',
       amendment?.note,
       !isDeepStrictEqual(kwargs, checked) && SANITISED,
     ]
@@ -81,4 +82,17 @@ export function createWriteQueue({ task, policy, github, git, secrets, serverUrl
       return turn;
     },
   };
+}
+
+function combineWith(earlier: readonly Write[], kind: WriteKind, kwargs: Write['kwargs']) {
+  const replaced: Write[] = [];
+  let given = kwargs;
+  for (const write of earlier.toReversed()) {
+    const combined =
+      isDeepStrictEqual(kind.items(write.kwargs), kind.items(given)) && kind.combine?.(write.kwargs, given);
+    if (!combined) continue;
+    given = combined;
+    replaced.push(write);
+  }
+  return { given, replaced };
 }

@@ -13,13 +13,8 @@ function withComment<Thread extends { comments: { id: number }[] }>(threads: Thr
   throw new Error(`No review thread of ${showItem(item)} has a comment with the id ${id}.`);
 }
 
-export async function checkThread(
-  commentId: number,
-  item: ItemRef,
-  { github, task }: Surroundings,
-): Promise<undefined> {
-  const isIssue = item === task.target.number && task.target.kind === 'issue';
-  withComment(typeof item === 'string' || isIssue ? [] : await github.threads(item), commentId, item);
+export async function checkThread(commentId: number, item: ItemRef, { github }: Surroundings): Promise<undefined> {
+  withComment(typeof item === 'string' ? [] : await github.threads(item), commentId, item);
 }
 
 /** Looked up among the threads of the pull request that the policy decided on: an id alone could lead anywhere. */

@@ -20,6 +20,7 @@ export const addPrComment = defineWrite({
       })
       .refine(({ path, line }) => path || !line, 'A line needs a path.'),
   items: ({ pr_number }) => [pr_number],
+  onPullRequest: true,
   needsCommits: ({ path, body }) => (path ? undefined : needsCommitsUnlessSuggesting(body)),
   summary: ({ pr_number, path, line }) =>
     `Comment on ${showItem(pr_number)}${path ? ` at ${showPlace({ path, line })}` : ''}`,

@@ -67,11 +67,11 @@ export const createPullRequest = defineWrite({
     try {
       return (await find()) ?? (await delivery.client.createOnce({ find, create }));
     } catch (error) {
-      if (statusOf(error) !== 422) throw await offerLink(opening, error, delivery);
-      // Somebody may have opened it this moment. Otherwise there is nothing to compare, and a link would not help.
-      const raced = await find();
+      // Somebody may have opened it this moment.
+      const raced = statusOf(error) === 422 && (await find());
       if (raced) return raced;
-      throw error;
+      if (!/No commits between|"field":"head"/.test(messageOf(error))) throw await offerLink(opening, error, delivery);
+      throw new Error(`There is nothing to open a pull request with: ${head} has no commits that ${base} lacks.`);
     }
   },
 });

@@ -9,6 +9,7 @@ export const replyToReviewComment = defineWrite({
   schema: (field) =>
     z.strictObject({ pr_number: field.item, comment_id: positive, reply_text: field.comment, repo: field.repo }),
   items: ({ pr_number }) => [pr_number],
+  onPullRequest: true,
   needsCommits: ({ reply_text }) => needsCommitsUnlessSuggesting(reply_text),
   summary: ({ pr_number, comment_id }) => `Reply to the review comment ${comment_id} on ${showItem(pr_number)}`,
   check: ({ pr_number, comment_id }, surroundings) => checkThread(comment_id, pr_number, surroundings),

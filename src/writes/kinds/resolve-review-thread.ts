@@ -10,6 +10,7 @@ export const resolveReviewThread = defineWrite({
   description: 'Marks as resolved the review thread that holds a comment.',
   schema: (field) => z.strictObject({ pr_number: field.item, comment_id: positive, repo: field.repo }),
   items: ({ pr_number }) => [pr_number],
+  onPullRequest: true,
   needsCommits: () => 'work_branch',
   summary: ({ pr_number, comment_id }) =>
     `Resolve the thread of the review comment ${comment_id} on ${showItem(pr_number)}`,

@@ -47,7 +47,8 @@ export const submitReview = defineWrite({
       );
   },
   items: ({ pr_number }) => [pr_number],
-  onePerItem: true,
+  onPullRequest: true,
+  combine: (_, later) => later,
   summary: ({ pr_number, comments }) =>
     `Review ${showItem(pr_number)} with ${comments?.length ?? 0} inline comment${comments?.length === 1 ? '' : 's'}`,
 

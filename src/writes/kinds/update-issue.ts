@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { applyEdit } from '../edit.ts';
+import { applyEdit, combineEdits } from '../edit.ts';
 import { showItem } from '../fields.ts';
 import { defineWrite } from '../kind.ts';
 
@@ -21,6 +21,7 @@ export const updateIssue = defineWrite({
         'Nothing to change: give title, body or state.',
       ),
   items: ({ issue_number }) => [issue_number],
+  combine: combineEdits,
   facts: ({ state }) => (state ? { state } : {}),
   summary({ issue_number, title, body, state }) {
     const verbs = [(title || body) && 'edit', state === 'closed' && 'close', state === 'open' && 'reopen'];

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { applyEdit } from '../edit.ts';
+import { applyEdit, combineEdits } from '../edit.ts';
 import { MAX_BRANCH_LENGTH, showItem } from '../fields.ts';
 import { defineWrite } from '../kind.ts';
 import { checkBase } from './create-pull-request.ts';
@@ -18,6 +18,8 @@ export const updatePullRequest = defineWrite({
       })
       .refine(({ title, body, base }) => title || body?.trim() || base, 'Nothing to change: give title, body or base.'),
   items: ({ pr_number }) => [pr_number],
+  onPullRequest: true,
+  combine: combineEdits,
   needsCommits: () => 'work_branch',
   summary: ({ pr_number }) => `Edit the pull request ${showItem(pr_number)}`,
 

@@ -1,7 +1,7 @@
-import type { Tool } from '../agent/tool.ts';
-import { CATALOGUE } from './catalogue.ts';
-import { fieldsOf } from './fields.ts';
-import type { WriteQueue } from './queue.ts';
+import { CATALOGUE } from '../../writes/catalogue.ts';
+import { fieldsOf } from '../../writes/fields.ts';
+import type { WriteQueue } from '../../writes/queue.ts';
+import type { Tool } from '../tool.ts';
 
 /** One tool for each write. Those that the agent does not have are unlisted, so that a named rule refuses a call. */
 export function writeTools(queue: WriteQueue): Tool[] {
