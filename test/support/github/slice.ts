@@ -28,10 +28,11 @@ function mapValues(object, change) {
 
 function sliceOpenApi({ paths, components }) {
   const schemas = {};
-  // GitHub sends null for the head's repository and owner once a fork is deleted. The description does not say so.
+  // The description leaves out that GitHub sends null for a deleted fork, and for a label with no description.
   for (const name of ['pull-request', 'pull-request-simple']) {
-    const { properties } = components.schemas[name].properties.head;
-    for (const key of ['repo', 'user']) properties[key] = { anyOf: [properties[key]], nullable: true };
+    const { head, labels } = components.schemas[name].properties;
+    for (const key of ['repo', 'user']) head.properties[key] = { anyOf: [head.properties[key]], nullable: true };
+    labels.items.properties.description.nullable = true;
   }
   const follow = (node) =>
     node.$ref
