@@ -64,9 +64,9 @@ int open_file(struct call *call, int dir, uint64_t path, int flags, mode_t mode)
   }
   bool unnamed = (flags & O_TMPFILE) == O_TMPFILE;
   if ((unnamed || !place.type) && adopt_umask(call) < 0) return -ESRCH;
-  mode = unnamed || flags & O_CREAT ? mode & 07777 : 0;
   bool waits = place.type == S_IFIFO && !(flags & O_NONBLOCK);
   flags = waits ? O_PATH : (flags & KNOWN_FLAGS) | O_NOCTTY;
+  mode = unnamed || flags & O_CREAT ? mode & 07777 : 0;
   call->opened = place.pin >= 0 ? outcome(open(place.at, flags, mode)) : open_without_links(place.at, flags, mode);
   call->waits = waits && call->opened >= 0;
   return call->opened;

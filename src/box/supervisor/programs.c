@@ -1,5 +1,6 @@
 // Asks about each program start. The kernel then reads the path again, so unlike a file decision this one can be raced.
 #include "supervisor.h"
+#include <sys/mman.h>
 
 // The kernel takes no more than 6 MiB of arguments.
 enum { MAX_QUESTION = 6 * 1024 * 1024 + 3 * PATH_MAX };
@@ -31,8 +32,9 @@ static int append_arguments(const struct call *call, uint64_t argv, char *questi
 }
 
 int start_program(struct call *call, int dir, uint64_t path, uint64_t argv, int flags) {
-  char *question = malloc(MAX_QUESTION);
-  if (!question) return -ENOMEM;
+  // Only the pages that are written cost anything.
+  char *question = mmap(NULL, MAX_QUESTION, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (question == MAP_FAILED) return -ENOMEM;
   lock_tree(SHARED);
   int result = describe_program(call, dir, path, flags, question);
   unlock_tree(SHARED);
@@ -42,6 +44,6 @@ int start_program(struct call *call, int dir, uint64_t path, uint64_t argv, int 
     struct answer answer = ask(message, question, call->denial);
     result = answer.ruling == REFUSE ? -EACCES : set_tag(call->thread, (struct tag){call->tag.command, answer.value});
   }
-  free(question);
+  munmap(question, MAX_QUESTION);
   return result < 0 ? result : PROCEED;
 }
