@@ -2,7 +2,7 @@ import type { DetailedError } from '@cedar-policy/cedar-wasm/web';
 import { UserError } from '../errors.ts';
 import { cedar, schema } from './cedar.ts';
 import { inertLiterals, type Known } from './literals.ts';
-import { lineOfError, type Rule } from './rule.ts';
+import { lineOfError, type Rule, syntaxOf } from './rule.ts';
 
 interface Finding {
   rule: Rule;
@@ -67,7 +67,7 @@ function schemaFindings(rules: readonly Rule[]): Finding[] {
       .filter(own)
       .some(({ error }) => error.message.includes('is impossible'));
     // `when { false }` is how a built-in rule is switched off.
-    const switchedOff = rule.json.conditions.some(({ body }) => 'Value' in body);
+    const switchedOff = syntaxOf(rule.text).conditions.some(({ body }) => 'Value' in body);
     if (errors.length > 0 || !impossible || switchedOff) return errors;
     const text = `the rule ${rule.id} can never match. Check that its action has each field that it tests with has.`;
     return [{ rule, text, tolerated: true }];
@@ -93,7 +93,7 @@ function schemaProblem(rule: Rule, error: DetailedError): Finding {
 }
 
 function annotationFindings(rule: Rule): Finding[] {
-  const findings = Object.keys(rule.json.annotations ?? {})
+  const findings = Object.keys(syntaxOf(rule.text).annotations ?? {})
     .filter((name) => !['id', 'description', 'approval'].includes(name))
     .map((name): Finding => {
       const text = `@${name} means nothing here. The annotations are @id, @description and @approval.`;

@@ -1,5 +1,5 @@
 import type { PatternElem } from '@cedar-policy/cedar-wasm/web';
-import type { Rule } from './rule.ts';
+import { type Rule, syntaxOf } from './rule.ts';
 
 /** One place where a rule reads from `context`. */
 export interface FieldUse {
@@ -15,7 +15,7 @@ export interface FieldUse {
 type Node = Record<string, unknown>;
 
 export function fieldUses(rule: Rule): FieldUse[] {
-  return rule.json.conditions.flatMap(({ body }) => usesIn(body));
+  return syntaxOf(rule.text).conditions.flatMap(({ body }) => usesIn(body));
 }
 
 function usesIn(node: unknown): FieldUse[] {

@@ -1,7 +1,5 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { assetPath } from '../assets.ts';
 import type { AgentTask } from '../formats/task.ts';
+import { builtInRules } from './built-in.ts';
 import { checkRules } from './checks.ts';
 import type { DecisionLog } from './decision-log.ts';
 import type { Known } from './literals.ts';
@@ -114,9 +112,4 @@ export function loadRules({ sources, builtIn, home, functions }: LoadOptions): {
   const warnings = checkRules(own, { home, functions });
   const kept = builtIn ? builtInRules().filter(({ id }) => !own.some((rule) => rule.id === id)) : [];
   return { rules: [...own, ...kept], warnings };
-}
-
-/** A test validates these, so that a run with no rules of its own does not have to start the validator. */
-export function builtInRules(): Rule[] {
-  return parseRules({ file: 'built-in.cedar', text: readFileSync(join(assetPath('rules'), 'built-in.cedar'), 'utf8') });
 }

@@ -18,7 +18,6 @@ export interface Rule {
   /** The actions that its scope names; null for all of them. */
   actions: string[] | null;
   text: string;
-  json: PolicyJson;
   file: string;
   line: number;
 }
@@ -33,25 +32,31 @@ const STRINGS_AND_COMMENTS = /"(?:[^"\\]|\\.)*"|\/\/.*/g;
 export function parseRules(source: PolicySource, firstNumber = 0): Rule[] {
   const { file } = source;
   const text = source.text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
-  const parts = split({ file, text });
+  const { policies: parts, policy_templates: templates } = split({ file, text });
   const rules: Rule[] = [];
   let offset = 0;
   // Cedar gives the parts in an order of its own, and without their places.
-  while (rules.length < parts.length) {
+  while (rules.length < parts.length + templates.length) {
     SPACE_AND_COMMENTS.lastIndex = offset;
     offset += SPACE_AND_COMMENTS.exec(text)?.[0].length ?? 0;
     const line = lineAt(text, offset);
     const part = parts.find((candidate) => text.startsWith(candidate, offset));
-    const parsed = cedar().policyToJson(part ?? '');
-    if (part === undefined || parsed.type === 'failure') {
+    if (part === undefined) {
       throw new UserError(
         `${file}:${line}: this is no plain rule. Templates are not supported: remove ?principal and ?resource.`,
       );
     }
-    rules.push({ ...describe(parsed.json, firstNumber + rules.length), text: part, file, line });
+    rules.push({ ...describe(syntaxOf(part), firstNumber + rules.length), text: part, file, line });
     offset += part.length;
   }
   return rules;
+}
+
+/** A rule that has parsed, in Cedar's JSON form. */
+export function syntaxOf(ruleText: string): PolicyJson {
+  const answer = cedar().policyToJson(ruleText);
+  if (answer.type === 'failure') throw new Error(answer.errors[0]?.message);
+  return answer.json;
 }
 
 export function appliesTo(rule: Rule, action: string): boolean {
@@ -64,7 +69,7 @@ export function lineOfError(text: string, error: DetailedError): number {
   return lineAt(before, before.length);
 }
 
-function lineAt(text: string, offset: number): number {
+export function lineAt(text: string, offset: number): number {
   return text.slice(0, offset).split('\n').length;
 }
 
@@ -78,18 +83,18 @@ function describe(json: PolicyJson, number: number): Omit<Rule, 'text' | 'file' 
     approval: 'approval' in annotations ? annotations.approval?.trim() || 'The policy asks for approval.' : undefined,
     actions: 'entities' in action ? action.entities.map(name) : 'entity' in action ? [name(action.entity)] : null,
     effect,
-    json,
   };
 }
 
-function split({ file, text }: PolicySource): string[] {
+function split({ file, text }: PolicySource): { policies: string[]; policy_templates: string[] } {
   if (Buffer.byteLength(text) > MAX_POLICY_BYTES) {
     throw new UserError(`${file} is over ${MAX_POLICY_BYTES / 1024} KB. Join rules, for example with a list of hosts.`);
   }
   const code = text.replace(STRINGS_AND_COMMENTS, (skipped) => skipped.replace(/./g, ' '));
+  if (!code.trim()) return { policies: [], policy_templates: [] };
   refuseDepth(file, code);
   const answer = cedar().policySetTextToParts(text);
-  if (answer.type === 'success') return [...answer.policies, ...answer.policy_templates];
+  if (answer.type === 'success') return answer;
   throw new UserError(syntaxProblem({ file, text }, code, answer.errors));
 }
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { builtInRules } from '../../src/policy/load.ts';
+import { builtInRules } from '../../src/policy/built-in.ts';
 import { WRITE_NAMES } from '../../src/writes/catalogue.ts';
 import { ROOT } from '../support/machine.ts';
 import { testPolicy } from '../support/policy.ts';
