@@ -5,7 +5,7 @@ import {
   BeforeModelCallEvent,
   BeforeToolCallEvent,
   ContextWindowOverflowError,
-  type Message,
+  Message,
   type MessageData,
   NullConversationManager,
   Tool as SdkTool,
@@ -21,15 +21,12 @@ import type { AgentResult } from './agent.ts';
 import type { Budget } from './budget.ts';
 import type { MeteredModel } from './models/metered.ts';
 import { NO_REPLY } from './models/reply.ts';
-import { summarise, textMessage } from './summary.ts';
 import type { Tool } from './tool.ts';
 import type { Toolbox } from './toolbox.ts';
-
-/** In tokens. Every turn pays for the whole history, so it is summarised long before the largest windows fill. */
-const MAX_HISTORY = 120_000;
-const DEFAULT_WINDOW = 200_000;
+import { Transcript } from './transcript.ts';
 
 const CUT_OFF = 'Your reply was cut off or malformed. Go on, in smaller steps.';
+const TOO_LARGE = "The task alone does not fit the model's context window. Choose a model with a larger one.";
 
 export interface Conversation {
   name: string;
@@ -53,33 +50,37 @@ export type Ending = Pick<AgentResult, 'outcome' | 'message'>;
 
 /** Runs one agent, or one sub-agent, to its end. It never throws. */
 export async function converse(conversation: Conversation): Promise<Ending> {
-  const { name, model, system, history, opening, toolbox, budget, signal, handoff, onText, onTurn } = conversation;
-  const agent = new Agent({
+  const { name, model, system, history, opening, toolbox, budget, signal, reopen, handoff, onText, onTurn } =
+    conversation;
+  const toolSpecs = toolbox.listed.map(specOf);
+  const transcript = new Transcript(model, history.map(Message.fromMessageData), () => agent.messages);
+  const agent: Agent = new Agent({
     name,
-    model,
+    model: transcript,
     systemPrompt: system,
-    messages: [...history],
-    tools: toolbox.listed.map((tool) => new ToolboxTool(toolbox, specOf(tool))),
+    tools: toolSpecs.map((spec) => new ToolboxTool(toolbox, spec)),
     toolExecutor: 'sequential',
     // The SDK's default window slides, which forgets the task and defeats the prompt cache.
     conversationManager: new NullConversationManager(),
     retryStrategy: null,
     printer: false,
   });
-  const compactor = new Compactor(agent, conversation);
+  const summarise = () => transcript.restart({ systemPrompt: system, toolSpecs, cancelSignal: signal }, reopen);
   let limit: string | null = null;
   let lastWords = '';
   let answered = false;
+  let retrying = false;
 
   agent.addHook(BeforeModelCallEvent, async (event) => {
-    if (answered) await onTurn?.(agent.messages);
-    if (!budget.reached()) await compactor.compactIfLong(event.projectedInputTokens ?? 0);
-    limit = budget.reached();
+    if (answered) await onTurn?.(transcript.messages);
+    if (!budget.reached() && (await transcript.isLong())) await summarise();
+    limit = retrying ? null : budget.reached();
     if (limit) event.cancel = limit;
-    else budget.takeTurn();
+    else if (!retrying) budget.takeTurn();
   });
   agent.addHook(AfterModelCallEvent, async (event) => {
-    if (event.error instanceof ContextWindowOverflowError) event.retry = await compactor.compactAfterOverflow();
+    retrying = event.error instanceof ContextWindowOverflowError && (await summarise());
+    event.retry = retrying;
     if (!event.stopData || limit) return;
     answered = true;
     const text = event.stopData.message.content
@@ -113,7 +114,7 @@ export async function converse(conversation: Conversation): Promise<Ending> {
   // What a guardrail or the model refused is not kept: it would be refused again on every later run.
   if (stop === 'blocked') return unfinished('failed', 'The guardrail stopped the run.');
   if (stop === 'contentFiltered' || stop === 'refusal') return unfinished('failed', 'The model refused to go on.');
-  if (answered) await onTurn?.(agent.messages);
+  if (answered) await onTurn?.(transcript.messages);
 
   const handedOff = handoff?.();
   if (handedOff) return { outcome: 'handed_off', message: handedOff };
@@ -121,44 +122,6 @@ export async function converse(conversation: Conversation): Promise<Ending> {
   limit ??= budget.deadline.aborted ? budget.reached() : null;
   if (limit) return unfinished('limit_reached', limit);
   return unfinished('failed', signal.aborted || !failure ? 'The run was cancelled.' : failure);
-}
-
-const TOO_LARGE = "The task alone does not fit the model's context window. Choose a model with a larger one.";
-
-/** Replaces the history by the task and a summary. Between two summaries, messages are only ever added. */
-class Compactor {
-  readonly #agent: Agent;
-  readonly #conversation: Conversation;
-  readonly #room: number;
-  /** The size right after the last summary, once known. A large task must not be summarised on every turn. */
-  #floor: number | null = 0;
-
-  constructor(agent: Agent, conversation: Conversation) {
-    this.#agent = agent;
-    this.#conversation = conversation;
-    this.#room = Math.min(MAX_HISTORY, 0.6 * (conversation.model.getConfig().contextWindowLimit ?? DEFAULT_WINDOW));
-  }
-
-  async compactIfLong(tokens: number): Promise<void> {
-    if (this.#floor === null || this.#agent.messages.length === 1) this.#floor = tokens;
-    if (tokens > Math.max(this.#room, this.#floor + this.#room / 4)) await this.#compact();
-  }
-
-  /** False if there is nothing left to summarise. */
-  async compactAfterOverflow(): Promise<boolean> {
-    if (this.#agent.messages.length === 1) return false;
-    await this.#compact();
-    return true;
-  }
-
-  async #compact(): Promise<void> {
-    const { model, system, signal, reopen } = this.#conversation;
-    const { messages, tools } = this.#agent;
-    const options = { systemPrompt: system, toolSpecs: tools.map((tool) => tool.toolSpec), cancelSignal: signal };
-    const opening = await reopen(await summarise(model, messages, options));
-    messages.splice(0, messages.length, textMessage('user', opening));
-    this.#floor = null;
-  }
 }
 
 function specOf({ name, description, schema, jsonSchema }: Tool): ToolSpec {

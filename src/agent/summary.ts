@@ -1,7 +1,7 @@
-import { ContextWindowOverflowError, Message, type StreamOptions, TextBlock } from '@strands-agents/sdk';
+import { ContextWindowOverflowError, Message, type StreamOptions, TextBlock, ToolUseBlock } from '@strands-agents/sdk';
 import type { MeteredModel } from './models/metered.ts';
 import { NO_REPLY, textIn } from './models/reply.ts';
-import { PAUSE } from './session/history.ts';
+import { PAUSE, sendableName } from './session/history.ts';
 
 const ASK =
   'This conversation is about to be replaced by your summary of it. You will get the task and its discussion again, ' +
@@ -30,7 +30,7 @@ export async function summarise(
   if (model.scripted) return outline(history);
   try {
     const { blocks, stop } = await model.reply(
-      [...history, textMessage('assistant', PAUSE), textMessage('user', ASK)],
+      [...history.map(sendable), textMessage('assistant', PAUSE), textMessage('user', ASK)],
       options,
     );
     const text = textIn(blocks);
@@ -39,6 +39,13 @@ export async function summarise(
     if (error instanceof ContextWindowOverflowError) return outline(history);
     throw error;
   }
+}
+
+function sendable({ role, content }: Message): Message {
+  const blocks = content.map((block) =>
+    block.type === 'toolUseBlock' ? new ToolUseBlock({ ...block, name: sendableName(block.name) }) : block,
+  );
+  return new Message({ role, content: blocks });
 }
 
 /** The latest steps, cut short: for when the model cannot read its history any more, or gives no summary. */

@@ -54,8 +54,7 @@ export function startTracing({ langfuse, sessionId, actor, tags, secrets, log }:
   };
   const provider = new NodeTracerProvider({
     resource: resourceFromAttributes({ 'service.name': 'strands-agents' }),
-    // A model call's span holds the whole conversation, so few are sent at once and few may wait.
-    spanProcessors: [new BatchSpanProcessor(exporter, { maxExportBatchSize: 16, maxQueueSize: 256 })],
+    spanProcessors: [new BatchSpanProcessor(exporter, { maxExportBatchSize: 64 })],
   });
   provider.register({ propagator: null });
   return async () => {
@@ -82,7 +81,7 @@ function prepared(span: ReadableSpan, common: Attributes, secrets: Secrets): Rea
     name: secrets.redact(span.name),
     status: { ...span.status, message: secrets.redact(span.status.message ?? '') },
     attributes: { ...redacted(span.attributes), ...common, 'langfuse.observation.type': type },
-    // A cycle's span has no operation, and only repeats the conversation of the model call inside it.
+    // A cycle's span has no operation, and only repeats the messages of the model call inside it.
     events: operation ? span.events.map((event) => ({ ...event, attributes: redacted(event.attributes) })) : [],
   });
 }

@@ -97,7 +97,7 @@ describe.each(Object.entries(PROVIDERS))('%s', (_, provider) => {
   test('goes on from the task and its latest steps when the context overflows', async () => {
     const tooLong = { error: provider.tooLong[0], message: provider.tooLong[1] };
     const result = await runOn(provider, [call('echo', { text: 'a finding' }), tooLong, tooLong, DONE]);
-    expect(result.outcome).toBe('completed');
+    expect(result).toMatchObject({ outcome: 'completed', usage: { turns: 2 } });
     expect(JSON.stringify(result.requests.at(-1).body)).toMatch(/with cursors.*latest steps.*a finding/);
   });
 

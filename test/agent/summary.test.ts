@@ -54,6 +54,12 @@ describe('a long run', () => {
     expect(result.requests.at(-1).prompt).toMatch(/Use cursors\..*latest steps.*Called big/s);
   });
 
+  test('is summarised even if its last turn called a tool by an impossible name', async () => {
+    const turns = [{ ...call('no such/tool'), usage: { inputTokens: 130_000 } }];
+    const result = await run([call('big'), ...turns, { text: 'Summary 1.' }, DONE], { tools });
+    expect(result.requests.at(-1).prompt).toContain('Summary 1.');
+  });
+
   test('is not summarised on every turn when the task alone is long', async () => {
     const conversation = [trusted('issue', 'word '.repeat(100_000))];
     const result = await run([call('echo'), call('echo'), DONE], { task: { conversation } });

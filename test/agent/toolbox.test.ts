@@ -49,7 +49,7 @@ describe('a tool call', () => {
   test.each(['bash', 'no such/tool', 'constructor'])(
     'of the unknown tool "%s" is an error that lists the tools',
     async (name) => {
-      const result = await run([call(name), DONE]);
+      const result = await run([call(name), { text: 'And', stop: 'max_tokens' }, DONE]);
       expect(result.outcome).toBe('completed');
       expect(result.calls).toEqual([
         { name, input: {}, status: 'error', output: expect.stringContaining('The tools are: echo, notebook') },

@@ -1,19 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  type BaseModelConfig,
-  ContextWindowOverflowError,
-  type Message,
-  Model,
-  type ModelStreamEvent,
-  type StreamOptions,
-} from '@strands-agents/sdk';
+import { ContextWindowOverflowError, type Message, type Model, type StreamOptions } from '@strands-agents/sdk';
 import { withoutAccounts } from '../../aws/names.ts';
 import { UserError } from '../../errors.ts';
 import type { Log } from '../../log.ts';
 import type { Tokens } from '../budget.ts';
 import { causesOf, isPassing, isUnreachable, retryAfterMs } from './failures.ts';
 import type { Connection } from './provider.ts';
-import { charactersIn, collectReply, eventsOf, mended, type Reply } from './reply.ts';
+import { charactersIn, collectReply, mended, type Reply } from './reply.ts';
 
 const ATTEMPTS = 8;
 const LONGEST_WAIT_MS = 60_000;
@@ -27,12 +20,11 @@ export interface MeteredOptions {
 }
 
 /** Any provider's model, made to behave alike: whole replies, one way of retrying, and every token counted. */
-export class MeteredModel extends Model {
+export class MeteredModel {
   readonly #options: MeteredOptions;
   #hasAnswered = false;
 
   constructor(options: MeteredOptions) {
-    super();
     this.#options = options;
   }
 
@@ -40,16 +32,8 @@ export class MeteredModel extends Model {
     return this.#options.connection.scripted ?? false;
   }
 
-  getConfig(): BaseModelConfig {
-    return this.#options.connection.model.getConfig();
-  }
-
-  updateConfig(config: BaseModelConfig): void {
-    this.#options.connection.model.updateConfig(config);
-  }
-
-  async *stream(messages: Message[], options: StreamOptions = {}): AsyncIterable<ModelStreamEvent> {
-    yield* eventsOf(await this.reply(messages, options));
+  get inner(): Model {
+    return this.#options.connection.model;
   }
 
   async reply(messages: Message[], options: StreamOptions): Promise<Reply> {
@@ -90,7 +74,7 @@ export class MeteredModel extends Model {
     const { input, cacheRead, cacheWrite } = tokens;
     if (input + cacheRead + cacheWrite === 0 && !this.scripted) {
       const output = Math.ceil(charactersIn(blocks) / 4);
-      return { ...tokens, input: await this.countTokens(messages, options), output };
+      return { ...tokens, input: await this.inner.countTokens(messages, options), output };
     }
     return this.#options.connection.inputIncludesCache ? { ...tokens, input: Math.max(0, input - cacheRead) } : tokens;
   }
@@ -99,6 +83,6 @@ export class MeteredModel extends Model {
     const said = [...new Set(causes.map(({ message }) => message.replace(/\.$/, '')).filter(Boolean))].join(': ');
     const advice = causes.map((cause) => this.#options.connection.advice?.(cause)).find(Boolean);
     const tries = attempts > 1 ? ` ${attempts} times` : '';
-    return `The call to the model ${this.modelId} failed${tries}: ${withoutAccounts(said)}.${advice ? ` ${advice}` : ''}`;
+    return `The call to the model ${this.inner.modelId} failed${tries}: ${withoutAccounts(said)}.${advice ? ` ${advice}` : ''}`;
   }
 }

@@ -113,8 +113,6 @@ export function* eventsOf({ blocks, stop, tokens }: Reply): Generator<ModelStrea
   }
   yield { type: 'modelMessageStopEvent', stopReason: stop };
   const { input, output, cacheRead, cacheWrite } = tokens;
-  // Without counts, the SDK estimates the conversation's size from its text.
-  if (input + cacheRead + cacheWrite === 0) return;
   yield {
     type: 'modelMetadataEvent',
     usage: {

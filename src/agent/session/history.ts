@@ -34,7 +34,7 @@ export function resumable(stored: readonly StoredMessage[]): StoredMessage[] {
       const result = results?.find((candidate) => candidate.toolUseId === call.toolUseId);
       const said = result ? readable(result.content) : [{ text: NO_RESULT }];
       return {
-        toolUse: { ...call, toolUseId },
+        toolUse: { ...call, toolUseId, name: sendableName(call.name) },
         toolResult: {
           toolUseId,
           status: result?.status ?? 'error',
@@ -50,6 +50,11 @@ export function resumable(stored: readonly StoredMessage[]): StoredMessage[] {
   }
   if (history.at(-1)?.role === 'user') add('assistant', [{ text: PAUSE }]);
   return history;
+}
+
+/** A model may call a tool by a name that its provider refuses to be sent back. The replacement is the SDK's own. */
+export function sendableName(name: string): string {
+  return /^[\w-]{1,64}$/.test(name) ? name : 'INVALID_TOOL_NAME';
 }
 
 function readable(blocks: readonly { text: string }[]): { text: string }[] {

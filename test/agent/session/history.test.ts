@@ -7,7 +7,9 @@ const text = fc.record({ text: fc.constantFrom('', ' \n', 'words', 'half \ud83d'
 const toolUseId = fc.constantFrom('a', 'b', 'c', '', 'functions.shell:0', 'resumed_1');
 const block = fc.oneof(
   text,
-  fc.record({ toolUse: fc.record({ toolUseId, name: fc.constant('shell'), input: fc.constant({}) }) }),
+  fc.record({
+    toolUse: fc.record({ toolUseId, name: fc.constantFrom('shell', 'no such/tool'), input: fc.constant({}) }),
+  }),
   fc.record({
     toolResult: fc.record({
       toolUseId,

@@ -28,6 +28,7 @@ const LEAST_CACHED = 1024;
  * the cache points. `guardrail(text)` gives the text that replaces a blocked one, or nothing.
  *
  * Gives `env` for the client, `script(turns)` for more turns, and what it got: `requests`, `screened`, `violations`.
+ * With `keep: false`, `requests` stays empty, for runs too long to hold.
  */
 export async function startBedrock(turns = [], { contextTokens = 200_000, guardrail = undefined, keep = true } = {}) {
   const script = new Turns(turns);
@@ -36,7 +37,8 @@ export async function startBedrock(turns = [], { contextTokens = 200_000, guardr
   const violations = [];
   const cache = new Set();
 
-  async function converse(modelId, headers, body, response) {
+  async function converse(received, response) {
+    const { body } = received;
     const violation = violationIn(body);
     if (violation) {
       violations.push(violation);
@@ -46,7 +48,7 @@ export async function startBedrock(turns = [], { contextTokens = 200_000, guardr
     if (prefixes.at(-1).bytes / 4 > contextTokens) {
       return fail(response, 'ValidationException', 'Input is too long for requested model.');
     }
-    const request = { modelId, headers, body, ...readable(body) };
+    const request = { ...received, ...readable(body) };
     if (keep) requests.push(request);
     // As in Bedrock, the guardrail reads what users said, and no tool result.
     const said = body.messages.flatMap(({ role, content }) => (role === 'user' ? texts(content) : []));
@@ -58,6 +60,7 @@ export async function startBedrock(turns = [], { contextTokens = 200_000, guardr
       outputTokens: tokensIn(JSON.stringify(turn)),
       ...turn.usage,
     });
+    request.repliedAt = performance.now();
   }
 
   function applyGuardrail(id, version, body, response) {
@@ -75,13 +78,14 @@ export async function startBedrock(turns = [], { contextTokens = 200_000, guardr
 
   const server = createServer(async (request, response) => {
     try {
-      const body = JSON.parse(await readText(request));
+      const text = await readText(request);
+      const received = { receivedAt: performance.now(), headers: request.headers, body: JSON.parse(text) };
       const [, kind, id, operation, version] = request.url.split('/').map(decodeURIComponent);
       if (!/^(Bearer \S|AWS4-HMAC-SHA256 )/.test(request.headers.authorization ?? '')) {
         fail(response, 'AccessDeniedException', 'Authorization header is missing');
       } else if (kind === 'model' && operation === 'converse-stream')
-        await converse(id, request.headers, body, response);
-      else if (kind === 'guardrail') applyGuardrail(id, version, body, response);
+        await converse({ modelId: id, ...received }, response);
+      else if (kind === 'guardrail') applyGuardrail(id, version, received.body, response);
       else fail(response, 'ResourceNotFoundException', `No operation at ${request.url}`);
     } catch (error) {
       if (!response.headersSent) fail(response, 'ValidationException', `The stand-in failed: ${error.stack}`);
