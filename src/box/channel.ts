@@ -15,7 +15,7 @@ export const ToSupervisor = {
   input: 4,
   /** id: the command; a: the stream; b: whether to stop reading it. */
   pause: 5,
-  /** id: the command; a: the signal. */
+  /** id: the command; a: the signal; b: its process group, if it has exited. */
   signal: 6,
   killAll: 7,
 } as const;
@@ -32,7 +32,7 @@ export const FromSupervisor = {
   output: 4,
   /** id: the command, whose input has been taken. */
   written: 5,
-  /** id: the command; a: its status. */
+  /** id: the command; a: its status; b: its process group. */
   exited: 6,
   /** `killAll` is done. */
   emptied: 7,
@@ -75,7 +75,7 @@ export function openChannel(socket: Duplex, receive: (message: Message) => void)
 
   return ({ kind, id = 0, a = 0, b = 0, c = 0, payload = Buffer.alloc(0) }) => {
     const header = new Uint32Array([kind, id, a, b, c, payload.length]);
-    socket.write(Buffer.concat([new Uint8Array(header.buffer), payload]));
+    if (socket.writable) socket.write(Buffer.concat([new Uint8Array(header.buffer), payload]));
   };
 }
 

@@ -24,14 +24,16 @@ export class RelayedProcess implements BoxProcess {
   readonly #send: Send;
   readonly #paused = new Set<number>();
   #running = true;
+  /** The group of what it left behind, once it has exited. */
+  #groupLeft = 0;
   #onWritten: (() => void) | undefined;
 
   constructor(id: number, send: Send) {
-    this.#send = (message) => this.#running && send({ ...message, id });
+    this.#send = (message) => send({ ...message, id });
   }
 
   kill(signal: NodeJS.Signals = 'SIGTERM'): void {
-    this.#send({ kind: ToSupervisor.signal, a: constants.signals[signal] });
+    this.#send({ kind: ToSupervisor.signal, a: constants.signals[signal], b: this.#groupLeft });
   }
 
   receive({ kind, a: number, payload }: Message): void {
@@ -45,7 +47,8 @@ export class RelayedProcess implements BoxProcess {
     this.#send({ kind: ToSupervisor.pause, a: number, b: 1 });
   }
 
-  end(status: number): void {
+  end(status: number, group = 0): void {
+    this.#groupLeft = group;
     this.#running = false;
     this.#written();
     this.stdout.push(null);

@@ -67,10 +67,9 @@ class SupervisedBox implements Box {
     const { stdin, timeoutMs, maxOutputBytes, mergeOutput, signal } = options;
     const process = await this.#start(command, mergeOutput);
     let timedOut = false;
-    let grace: NodeJS.Timeout | undefined;
     const stop = () => {
       process.kill('SIGTERM');
-      grace ??= setTimeout(() => process.kill('SIGKILL'), GRACE_MS);
+      setTimeout(() => process.kill('SIGKILL'), GRACE_MS).unref();
     };
     const timer = setTimeout(() => {
       timedOut = true;
@@ -83,7 +82,6 @@ class SupervisedBox implements Box {
     const output = [keepEnds(process.stdout, maxOutputBytes), keepEnds(process.stderr, maxOutputBytes)] as const;
     const [exit, stdout, stderr] = await Promise.all([process.exited, ...output]);
     clearTimeout(timer);
-    clearTimeout(grace);
     signal?.removeEventListener('abort', stop);
     return { ...exit, stdout, stderr, timedOut };
   }
@@ -165,7 +163,7 @@ class SupervisedBox implements Box {
         this.#referee.recordPermit(message);
         break;
       case FromSupervisor.exited:
-        this.#running.get(message.id)?.end(message.a);
+        this.#running.get(message.id)?.end(message.a, message.b);
         this.#running.delete(message.id);
         break;
       case FromSupervisor.emptied:

@@ -118,6 +118,7 @@ static int relay(struct command *command, uint32_t number) {
 }
 
 void steer_command(const struct message *message, const char *payload) {
+  if (message->kind == SIGNAL && message->b > 1) kill(-(pid_t)message->b, (int)message->a);
   for (size_t i = 0; i < command_count; i++) {
     struct command *command = commands[i];
     if (command->id != message->id || !command->process) continue;
@@ -175,9 +176,9 @@ static void finish(struct command *command, int status) {
     for (int relayed = 1; left > 0 && relayed > 0; left -= relayed) relayed = relay(command, number);
   }
   close_stream(&command->streams[STDIN_FILENO]);
-  command->process = 0;
   int code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-  post((struct message){.kind = EXITED, .id = command->id, .a = (uint32_t)code}, NULL);
+  post((struct message){.kind = EXITED, .id = command->id, .a = code, .b = command->process}, NULL);
+  command->process = 0;
 }
 
 static void wait_for_children(int options) {

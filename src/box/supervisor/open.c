@@ -64,11 +64,10 @@ int open_file(struct call *call, int dir, uint64_t path, int flags, mode_t mode)
   }
   bool unnamed = (flags & O_TMPFILE) == O_TMPFILE;
   if ((unnamed || !place.type) && adopt_umask(call) < 0) return -ESRCH;
-  bool waits = place.type == S_IFIFO && !(flags & O_NONBLOCK);
-  flags = waits ? O_PATH : (flags & KNOWN_FLAGS) | O_NOCTTY;
+  flags = place.type == S_IFIFO ? O_PATH : (flags & KNOWN_FLAGS) | O_NOCTTY;
   mode = unnamed || flags & O_CREAT ? mode & 07777 : 0;
   call->opened = place.pin >= 0 ? outcome(open(place.at, flags, mode)) : open_without_links(place.at, flags, mode);
-  call->waits = waits && call->opened >= 0;
+  call->fifo = place.type == S_IFIFO && call->opened >= 0;
   return call->opened;
 }
 
@@ -92,7 +91,7 @@ int open_fifo(struct call *call, bool (*wanted)(const struct call *)) {
   int result;
   do {
     pthread_sigmask(SIG_UNBLOCK, &alarm, NULL);
-    result = outcome(open(pinned, call->open_flags & (O_WRONLY | O_RDWR | O_APPEND)));
+    result = outcome(open(pinned, call->open_flags & (O_WRONLY | O_RDWR | O_APPEND | O_NONBLOCK)));
     pthread_sigmask(SIG_BLOCK, &alarm, NULL);
   } while (result == -EINTR && wanted(call) && !has_signal(call));
   syscall(SYS_timer_delete, timer);

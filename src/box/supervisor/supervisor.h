@@ -92,9 +92,9 @@ struct call {
   uint64_t id;
   pid_t thread;
   struct tag tag;
-  // A descriptor to give the caller, or -1. If `waits`, it only pins a FIFO that has yet to be opened.
+  // A descriptor to give the caller, or -1. For a FIFO it is at first only a pin, as opening one may wait.
   int opened, open_flags;
-  bool waits;
+  bool fifo;
   char denial[MAX_DENIAL];
 };
 

@@ -64,8 +64,9 @@ static void respond(const struct call *call, int result) {
 }
 
 static void hand_over(const struct call *call) {
-  // A writer resumes only after our copy is closed, or running the file that it wrote could fail as "text file busy".
-  bool at_once = (call->open_flags & (O_WRONLY | O_RDWR)) == 0;
+  // Our copy would keep a written program busy, a lock held or a FIFO connected, so only a plain reader resumes
+  // before it is closed.
+  bool at_once = !call->fifo && (call->open_flags & (O_WRONLY | O_RDWR | O_CREAT)) == 0;
   struct seccomp_notif_addfd addition = {
       .id = call->id,
       .flags = at_once ? SECCOMP_ADDFD_FLAG_SEND : 0,
@@ -100,14 +101,14 @@ static void *work(void *unused) {
     call.id = trapped.id;
     call.thread = (pid_t)trapped.pid;
     call.opened = -1;
-    call.waits = false;
+    call.fifo = false;
     call.denial[0] = 0;
     uint64_t arguments[COUNT(trapped.data.args)];
     memcpy(arguments, trapped.data.args, sizeof arguments);
 
     result = get_tag(call.thread, &call.tag);
     if (result == 0) result = handle(&call, trapped.data.nr, arguments);
-    if (call.waits) {
+    if (call.fifo) {
       // The other end of the FIFO needs a worker too, so another takes this one's place.
       replaced = start_thread(work, NULL);
       result = replaced ? open_fifo(&call, is_waiting) : -ENOMEM;
