@@ -6,7 +6,7 @@ import { createSecureContext, getCACertificates, type SecureContext } from 'node
 import ipaddr from 'ipaddr.js';
 import { messageOf, UserError } from '../../errors.ts';
 import type { Environment } from '../../log.ts';
-import { type Destination, isLoopback } from './destination.ts';
+import { authorityOf, type Destination, isLoopback } from './destination.ts';
 import { DIVERTIBLE } from './pour.ts';
 
 /** Socket options that dial only these addresses, whatever DNS says by now. */
@@ -56,9 +56,12 @@ export class Upstream {
     const proxy = this.#proxyFor(to, secure);
 
     const agent = this.#agent(secure, proxy, addresses);
+    // Node makes a proxy's URL by resolving the path, so //other.example/ would lead to another host.
+    const path = proxy && !secure ? `http://${authorityOf(to)}${options.path}` : options.path;
     return (secure ? https : http).request({
       ...options,
       ...to,
+      path,
       agent,
       ...(!proxy && { ...pinnedTo(addresses), onread: DIVERTIBLE }),
     });

@@ -48,6 +48,15 @@ test("behind the runner's proxy a certificate is still checked, and a private ad
   expect(refusals).toEqual([expect.stringContaining('is private')]);
 });
 
+test("a path that starts with two slashes does not send the runner's proxy to another host", async () => {
+  const proxy = await companyProxy();
+  const { curl } = await testGateway({ host: { HTTP_PROXY: proxy.url } });
+
+  await curl('--path-as-is', 'http://api.test:8080//other.test/x');
+
+  expect(proxy.seen).toEqual(['GET http://api.test:8080//other.test/x']);
+});
+
 test.each(['*', 'api.test', 'x.example, .test', '*.test'])('NO_PROXY=%s is reached directly', async (NO_PROXY) => {
   const [web, proxy] = [await webServer(), await companyProxy()];
   const { curl } = await testGateway({ host: { HTTPS_PROXY: proxy.url, NO_PROXY } });
