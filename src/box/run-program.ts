@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
-import { chmod, mkdir, mkdtempDisposable } from 'node:fs/promises';
+import { mkdir, mkdtempDisposable } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { isAbsolute, join } from 'node:path';
+import { dirname, isAbsolute, join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import type { Environment, Log } from '../log.ts';
@@ -34,8 +34,7 @@ export async function runProgram({ config, args, host, stdio, onStart, log }: Op
   const { name, boxDir, workspace, routes, forwards, env } = config;
   await using stack = new AsyncDisposableStack();
 
-  await mkdir(boxDir, { recursive: true });
-  await chmod(boxDir, 0o700);
+  await mkdir(dirname(join(boxDir, RECORDS)), { recursive: true, mode: 0o700 });
   const secrets = new Secrets();
   const records = openDecisionLog(join(boxDir, RECORDS), { name, secrets, warn: log.warn });
   stack.defer(() => records.close());
@@ -101,7 +100,7 @@ export async function runProgram({ config, args, host, stdio, onStart, log }: Op
 function grantsOf({ grants, command: [program = ''], file, policy, boxDir }: StandaloneBoxConfig): Grants {
   return {
     ...grants,
-    exec: [...(grants.exec ?? []), ...(isAbsolute(program) ? [program] : [])],
+    read_file: [...(grants.read_file ?? []), ...(isAbsolute(program) ? [program] : [])],
     deny: [...(grants.deny ?? []), boxDir, file, ...(policy ? [policy] : [])],
   };
 }

@@ -1,10 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { CallToolResult, Tool as McpTool } from '@modelcontextprotocol/sdk/types.js';
-import { Refusal } from '../../box/gateway/refusal.ts';
 import type { McpConnection } from '../../box/mcp/connection.ts';
 import type { McpServer } from '../../box/mcp/server.ts';
 import type { Reach } from '../../box/mcp/transport.ts';
-import { messageOf } from '../../errors.ts';
+import { messageOf, Refusal } from '../../errors.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { defineTool, type Tool, ToolFailure } from '../tool.ts';
 
@@ -20,7 +19,7 @@ export interface McpServers {
 
 /** Starts the servers together. One that fails is left out with a notice, and the run goes on. */
 export async function startMcpServers(
-  options: Reach & { servers: readonly McpServer[]; policy: Policy },
+  options: Reach & { servers: readonly McpServer[]; policy: Policy; signal?: AbortSignal },
 ): Promise<McpServers> {
   const notices: string[] = [];
   if (options.servers.length === 0) return { tools: [], notices, close: async () => {} };
@@ -45,7 +44,8 @@ export async function startMcpServers(
     for (const tool of listed.filter(({ execution }) => execution?.taskSupport !== 'required')) {
       const name = toolName(server, tool.name, tools);
       try {
-        const { description = tool.name, inputSchema } = tool;
+        const { inputSchema } = tool;
+        const description = tool.description || tool.name;
         tools.set(
           name,
           defineTool({

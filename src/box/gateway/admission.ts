@@ -5,9 +5,9 @@ import type { Policy } from '../../policy/policy.ts';
 import type { Origin, Request } from '../../policy/request.ts';
 import { authorityOf, type Destination, destinationOf, MACHINE_HOST } from './destination.ts';
 import type { Downloads } from './downloads.ts';
-import { demand, enforce } from './refusal.ts';
 import type { Registries } from './registries.ts';
 import type { Upstream } from './upstream.ts';
+import { demand, enforce } from './verdicts.ts';
 
 /** Gives the addresses of a name. */
 export type Lookup = (name: string) => Promise<string[]>;

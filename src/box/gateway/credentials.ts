@@ -88,9 +88,8 @@ export function formsOfRoute({ placement, secret }: Route): string[] {
 
 /** The token in an `Authorization` header, and the password that it encodes. */
 export function formsOf(authorization: string): string[] {
-  const password = passwordIn(authorization);
   // Scrubbing a short word would damage the downloads that happen to contain it.
-  return [authorization.replace(/^\w+ /, ''), ...(password.length >= 12 ? [password] : [])];
+  return [authorization.replace(/^\w+ /, ''), passwordIn(authorization)].filter((form) => form.length >= 12);
 }
 
 function passwordIn(authorization: string): string {

@@ -2,6 +2,8 @@ import { brotliDecompressSync, unzipSync, zstdDecompressSync } from 'node:zlib';
 import * as z from 'zod';
 import { urlPathInput } from '../../policy/inputs.ts';
 import { authorityOf, type Destination, destinationOf } from './destination.ts';
+import type { Index } from './registries.ts';
+import { isUnder } from './routes.ts';
 
 const MAX_KEPT_BYTES = 32 * 2 ** 20;
 const MAX_PAGE_BYTES = 128 * 2 ** 20;
@@ -13,24 +15,42 @@ const DECODERS: Record<string, (bytes: Buffer, limits: { maxOutputLength: number
   zstd: zstdDecompressSync,
 };
 
-const Version = z.object({ dist: z.object({ tarball: z.string() }).optional() });
-/** One npm version, all of a package's, or a Python project's files (PEP 691). No other field is the registry's own. */
-const Listing = Version.extend({
-  versions: z.record(z.string(), Version).optional().catch({}),
-  files: z
-    .array(z.object({ url: z.string() }))
-    .optional()
-    .catch([]),
-});
+const NpmVersion = z.object({ dist: z.object({ tarball: z.string() }).optional() });
+const NpmPage = NpmVersion.extend({ versions: z.record(z.string(), NpmVersion).default({}) });
+const PythonPage = z.object({ files: z.array(z.object({ url: z.string() })) });
+
+/** The links that a registry writes itself. The rest of a page is the words of whoever published the package. */
+const LINKS = {
+  npm(text: string) {
+    const page = NpmPage.parse(JSON.parse(text));
+    return [page, ...Object.values(page.versions)].flatMap(({ dist }) => dist?.tarball ?? []);
+  },
+  pythonJson: (text: string) => PythonPage.parse(JSON.parse(text)).files.map(({ url }) => url),
+  pythonHtml: (text: string) =>
+    [...text.matchAll(/\shref=["']([^"']+)/gi)].map(([, link = '']) => link.replaceAll('&amp;', '&')),
+};
+
+/** How to read the links in a reply; null unless it is a page of one of these indexes. */
+export function pageFormat(indexes: readonly Index[], url: URL, contentType: string): Page['format'] | null {
+  const isIn = (kind: Index['kind']) =>
+    indexes.some((index) => {
+      const { origin, pathname } = new URL(index.url);
+      return index.kind === kind && origin === url.origin && isUnder(url.pathname, pathname);
+    });
+  if (contentType.includes('html')) return isIn('python') ? 'pythonHtml' : null;
+  if (!contentType.includes('json')) return null;
+  if (contentType.includes('pypi')) return isIn('python') ? 'pythonJson' : null;
+  return isIn('npm') ? 'npm' : null;
+}
 
 /** Who gave a link. Only a registry that is on a private address may link to one. */
-export interface Source {
+interface Source {
   url: URL;
   isPrivate: boolean;
 }
 
 interface Page extends Source {
-  format: 'json' | 'html';
+  format: keyof typeof LINKS;
   encoding: string;
   chunks: Buffer[];
 }
@@ -108,13 +128,7 @@ function keyOf({ protocol, pathname, search }: URL): string {
 function linksIn({ chunks, encoding, format }: Page): string[] {
   try {
     const bytes = Buffer.concat(chunks);
-    const text = String(DECODERS[encoding]?.(bytes, { maxOutputLength: MAX_PAGE_BYTES }) ?? bytes);
-    if (format === 'html') {
-      return [...text.matchAll(/\shref=["']([^"']+)/gi)].map(([, link = '']) => link.replaceAll('&amp;', '&'));
-    }
-    const { dist, versions = {}, files = [] } = Listing.parse(JSON.parse(text));
-    const tarballs = [{ dist }, ...Object.values(versions)].flatMap((version) => version.dist?.tarball ?? []);
-    return [...tarballs, ...files.map(({ url }) => url)];
+    return LINKS[format](String(DECODERS[encoding]?.(bytes, { maxOutputLength: MAX_PAGE_BYTES }) ?? bytes));
   } catch {
     return [];
   }

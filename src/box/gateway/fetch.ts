@@ -1,9 +1,9 @@
 import { Readable } from 'node:stream';
+import { Refusal } from '../../errors.ts';
 import type { Secrets } from '../../text/secrets.ts';
 import type { Admit } from './admission.ts';
 import { formsOfRoute } from './credentials.ts';
 import { parseAuthority } from './destination.ts';
-import { Refusal } from './refusal.ts';
 import type { Relay } from './relay.ts';
 import type { Route } from './routes.ts';
 import { causeOf } from './upstream.ts';

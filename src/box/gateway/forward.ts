@@ -1,10 +1,11 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
+import { Refusal } from '../../errors.ts';
 import type { Log } from '../../log.ts';
 import type { Admit } from './admission.ts';
 import { authorityOf, type Destination } from './destination.ts';
-import { Refusal, type Watch } from './refusal.ts';
 import { causeOf, pinnedTo } from './upstream.ts';
+import type { Watch } from './verdicts.ts';
 
 /** A port on the box's loopback that leads to a TCP server outside. */
 export interface Forward {

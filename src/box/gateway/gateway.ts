@@ -18,13 +18,15 @@ import { type GatewayFiles, gatewayVariables, PROXY_PORT } from './environment.t
 import { type Fetch, fetcher } from './fetch.ts';
 import { type Forward, forwarder } from './forward.ts';
 import { HttpProxy } from './proxy.ts';
-import { watcher } from './refusal.ts';
 import type { Registries } from './registries.ts';
 import { Relay } from './relay.ts';
 import type { Route } from './routes.ts';
 import { Upstream } from './upstream.ts';
+import { watcher } from './verdicts.ts';
 
 const MAX_SOCKET_PATH_BYTES = 107;
+/** On each port, so that the box cannot use up this process's descriptors. */
+const MAX_CONNECTIONS = 512;
 
 export interface GatewayOptions {
   policy: Policy;
@@ -150,6 +152,7 @@ async function listen(dir: string, ports: Ports): Promise<Pick<Egress, 'forwards
       accept(socket);
     }).listen(socketFor(port)),
   );
+  for (const server of servers) server.maxConnections = MAX_CONNECTIONS;
   await Promise.all(servers.map((server) => once(server, 'listening')));
   return {
     forwards: [...ports.keys()].map((port) => ({ port, socket: socketFor(port) })),

@@ -1,15 +1,15 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse, STATUS_CODES } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { TLSSocket } from 'node:tls';
-import { messageOf } from '../../errors.ts';
+import { messageOf, Refusal } from '../../errors.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { type Admission, type Admit, connectRequest } from './admission.ts';
 import type { Authority } from './authority.ts';
 import { authorityOf, type Destination, parseAuthority } from './destination.ts';
 import { isWorthPouring, pour } from './pour.ts';
-import { enforce, Refusal } from './refusal.ts';
 import type { Outbound, Relay } from './relay.ts';
 import { causeOf } from './upstream.ts';
+import { enforce } from './verdicts.ts';
 
 const TLS_HANDSHAKE = 0x16;
 const FROM_THE_BOX = { origin: 'shell' } as const;
@@ -37,13 +37,6 @@ export class HttpProxy {
     this.#server = createServer({ requestTimeout: 0, keepAliveTimeout: 0, maxHeaderSize: 65_536 });
     this.#server.on('request', (request, response) => void this.#serve(request, response));
     this.#server.on('connect', (request, socket, head) => void this.#connect(request, socket, head));
-    this.#server.on('upgrade', (request, socket) => {
-      const what = `The gateway carries HTTP requests only, and cannot switch to ${request.headers.upgrade}.`;
-      this.#answerRaw(
-        socket.on('error', () => {}),
-        new Refusal(what),
-      );
-    });
   }
 
   accept(socket: Duplex): void {

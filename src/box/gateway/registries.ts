@@ -9,13 +9,18 @@ import type { Environment } from '../../log.ts';
 import { destinationOf } from './destination.ts';
 import { basic, npmCredentials, type RegistryCredential, readNpmSettings } from './npmrc.ts';
 
+export interface Index {
+  url: string;
+  kind: 'npm' | 'python';
+}
+
 /** What the runner's package managers are set up to use. No URL, variable or line here holds a credential. */
 export interface Registries {
   /** For `context.run.registries`. */
   hosts: string[];
   urls: string[];
-  /** Those of `urls` whose HTML pages list downloads. */
-  pythonIndexes: string[];
+  /** Those of `urls` whose pages list downloads. */
+  indexes: Index[];
   credentials: RegistryCredential[];
   /** The same settings for the box, whose home is empty. */
   env: Record<string, string>;
@@ -104,6 +109,7 @@ async function askNpm(ask: Ask, host: Environment): Promise<Answer> {
   const registry = withoutLogin(settings.get('registry') ?? '').replace(/\/$/, '');
   return {
     urls,
+    indexes: urls.map((url) => ({ url: withoutLogin(url), kind: 'npm' })),
     credentials: npmCredentials(settings, urls),
     npmrc: named.map(([key, url]) => `${key}=${withoutLogin(url)}`),
     env: { COREPACK_NPM_REGISTRY: registry, YARN_NPM_REGISTRY_SERVER: registry },
@@ -143,7 +149,7 @@ function pythonSettings(variables: Record<string, string[]>): Answer {
   const set = Object.entries(variables).filter(([, urls]) => urls.length > 0);
   const urls = set.flatMap(([, urls]) => urls);
   const env = Object.fromEntries(set.map(([name, urls]) => [name, urls.map(withoutLogin).join(' ')]));
-  return { urls, pythonIndexes: urls.map(withoutLogin), env };
+  return { urls, indexes: urls.map((url) => ({ url: withoutLogin(url), kind: 'python' })), env };
 }
 
 async function askGo(ask: Ask): Promise<Answer> {
@@ -163,7 +169,7 @@ function combine(answers: readonly Answer[]): Registries {
   return {
     hosts: [...new Set(urls.map((url) => destinationOf(new URL(url)).host))],
     urls,
-    pythonIndexes: answers.flatMap((answer) => answer.pythonIndexes ?? []),
+    indexes: answers.flatMap((answer) => answer.indexes ?? []),
     credentials: [...answers.flatMap((answer) => answer.credentials ?? []), ...named.flatMap(loginIn)],
     env: Object.assign({}, ...answers.map((answer) => answer.env)),
     npmrc: answers.flatMap((answer) => answer.npmrc ?? []),

@@ -1,17 +1,18 @@
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { pipeline, Readable, Transform } from 'node:stream';
+import { Refusal } from '../../errors.ts';
 import { urlPathInput } from '../../policy/inputs.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { Request } from '../../policy/request.ts';
 import type { Admission } from './admission.ts';
 import { inject, injectRoute } from './credentials.ts';
 import { authorityOf } from './destination.ts';
-import type { Downloads } from './downloads.ts';
-import { demand, enforce, Refusal, type Watch } from './refusal.ts';
+import { type Downloads, pageFormat } from './downloads.ts';
 import type { Registries } from './registries.ts';
-import { isUnder, type Route } from './routes.ts';
+import type { Route } from './routes.ts';
 import { scrubStream, scrubText } from './scrub.ts';
 import type { Upstream } from './upstream.ts';
+import { demand, enforce, type Watch } from './verdicts.ts';
 
 const HOP_BY_HOP = /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|alt-svc)$/i;
 /** The gateway writes the first three itself. The rest would have a server act on what was not decided. */
@@ -66,6 +67,16 @@ export class Relay {
     const path = urlPathInput(url.pathname);
     const input = { ...destination, ...facts, method, path, body_bytes: body?.bytes ?? 0, intercepted: secure };
     const request: HttpRequest = { action: 'http:request', input, origin };
+
+    // An offer of any other protocol is optional, and is dropped with the hop-by-hop headers.
+    if (/websocket/i.test(outbound.headers.upgrade ?? '')) {
+      throw enforce(
+        policy,
+        request,
+        'websocket',
+        `the gateway refused '${url.host}${path}': it carries no WebSockets.`,
+      );
+    }
 
     const needsLink = admission.downloadsOnly || !policy.evaluate(request).permitted;
     const isDownload = needsLink && !body && /^(GET|HEAD)$/.test(method) && downloads.has(url);
@@ -158,22 +169,14 @@ export class Relay {
     };
   }
 
-  #noteLinks(reply: Reply, { headers }: IncomingMessage, url: URL, { isPrivate, isRegistry }: Admission): Reply {
+  #noteLinks(reply: Reply, { headers }: IncomingMessage, url: URL, { isPrivate }: Admission): Reply {
     const { downloads, registries } = this.#options;
     if (headers.location && reply.status >= 300 && reply.status < 400)
       downloads.addLink(headers.location, { url, isPrivate });
 
-    const type = headers['content-type'] ?? '';
-    // Any other HTML page of a registry's site may hold links that a package's author wrote.
-    const inIndex = (index: string) =>
-      new URL(index).origin === url.origin && isUnder(url.pathname, new URL(index).pathname);
-    const format = /json/.test(type)
-      ? 'json'
-      : /html/.test(type) && registries.pythonIndexes.some(inIndex)
-        ? 'html'
-        : null;
-    if (!isRegistry || reply.status !== 200 || !format) return reply;
-    const page = { url, isPrivate, format, encoding: headers['content-encoding'] ?? '' } as const;
+    const format = reply.status === 200 && pageFormat(registries.indexes, url, headers['content-type'] ?? '');
+    if (!format) return reply;
+    const page = { url, isPrivate, format, encoding: headers['content-encoding'] ?? '' };
     // Without a length, the client sees the page end only after it has been kept.
     const unsized = reply.headers.filter(([name]) => !/^content-length$/i.test(name));
     return {

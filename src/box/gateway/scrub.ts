@@ -12,7 +12,7 @@ export function scrubStream(secrets: readonly string[]): Transform {
   return new Transform({
     transform(chunk: Buffer, _encoding, done) {
       const text = scrubText(held + chunk.toString('latin1'), secrets);
-      const safe = Math.min(...secrets.map((secret) => startOfPartialCopy(text, secret)));
+      const safe = Math.min(text.length, ...secrets.map((secret) => startOfPartialCopy(text, secret)));
       held = text.slice(safe);
       done(null, Buffer.from(text.slice(0, safe), 'latin1'));
     },

@@ -7,9 +7,9 @@ import {
   type Tool as McpTool,
   ToolListChangedNotificationSchema,
 } from '@modelcontextprotocol/sdk/types.js';
-import { messageOf } from '../../errors.ts';
+import { messageOf, Refusal } from '../../errors.ts';
 import type { Policy } from '../../policy/policy.ts';
-import { demand, Refusal } from '../gateway/refusal.ts';
+import { demand } from '../gateway/verdicts.ts';
 import type { McpServer } from './server.ts';
 import { openTransport, type Reach } from './transport.ts';
 
@@ -20,6 +20,8 @@ const MAX_TOOLS = 200;
 
 interface Options extends Reach {
   policy: Policy;
+  /** Gives up on a server that is still starting. */
+  signal?: AbortSignal;
   /** Hears why the server was stopped. It never quotes the server. */
   onStop(notice: string): void;
 }
@@ -39,8 +41,12 @@ export class McpConnection {
 
   /** The pinned tools; none if the server had to be stopped. */
   async open(): Promise<McpTool[]> {
+    const { signal } = this.#options;
+    const abandon = () => void this.close();
+    signal?.addEventListener('abort', abandon);
     const opening = this.#check(async () => {
-      await this.#client.connect(await openTransport(this.#server, this.#options), { timeout: START_TIMEOUT_MS });
+      const transport = await openTransport(this.#server, this.#options);
+      await this.#client.connect(transport, { timeout: START_TIMEOUT_MS, ...(signal && { signal }) });
     });
     this.#checking = opening;
     let queued = false;
@@ -52,7 +58,7 @@ export class McpConnection {
         return this.#check();
       });
     });
-    return opening;
+    return opening.finally(() => signal?.removeEventListener('abort', abandon));
   }
 
   /** A refusal, or a stopped server, throws a Refusal. Any other error may quote the server. */

@@ -22,9 +22,9 @@ async function scene(rules = '') {
   const { gateway, policy, log } = setting;
   const { box, sh } = await testBox({ policy, egress: gateway.egress, grants: { read: [ROOT] } });
 
-  async function start(toml) {
+  async function start(toml, signal = undefined) {
     const servers = parseRepositoryBoxConfig(toml, 'box.toml', HOST).mcp;
-    const mcp = await startMcpServers({ servers, box, gateway, policy, log });
+    const mcp = await startMcpServers({ servers, box, gateway, policy, log, signal });
     onTestFinished(() => mcp.close());
     const tool = (name) => mcp.tools.find((tool) => tool.name === `mcp_test_${name}`);
     const call = (name, input = {}) => tool(name).run(tool(name).schema.parse(input), new AbortController().signal);
@@ -140,6 +140,17 @@ describe.skipIf(lacks('bwrap'))('an MCP server', () => {
       expect(tools.filter(({ name }) => !/^[\w-]{1,64}$/.test(name))).toEqual([]);
     },
   );
+
+  test('that never answers does not hold up a cancelled run', async () => {
+    const { start, decisions } = await scene();
+    const cancel = new AbortController();
+    const starting = start('[mcp.silent]\ntype = "stdio"\ncommand = ["sleep", "1000"]', cancel.signal);
+    await expect.poll(() => decisions().join(), { timeout: 60_000 }).toContain('sleep');
+
+    cancel.abort();
+
+    expect(await starting).toMatchObject({ tools: [], notices: [] });
+  });
 
   test('that cannot start, or whose start is forbidden, is left out with a notice', async () => {
     const { start, log } = await scene(

@@ -12,12 +12,17 @@ async function mirror(page, { rules = '' } = {}) {
     const { status = 200, headers, body = '' } = page(file);
     response.writeHead(status, headers).end(body);
   });
-  const registries = registriesAt([registry.url], { pythonIndexes: [`${registry.url}/simple`] });
+  const registries = registriesAt([registry.url], {
+    indexes: [
+      { url: `${registry.url}/simple`, kind: 'python' },
+      { url: `${registry.url}/npm`, kind: 'npm' },
+    ],
+  });
   return { files, file, registry, ...(await testGateway({ rules, registries })) };
 }
 
-const json = (value) => ({
-  headers: { 'content-type': 'application/json', 'content-encoding': 'gzip' },
+const json = (value, type = 'application/json') => ({
+  headers: { 'content-type': type, 'content-encoding': 'gzip' },
   body: gzipSync(JSON.stringify(value)),
 });
 const html = (file) => ({
@@ -26,17 +31,23 @@ const html = (file) => ({
 });
 const redirect = (location) => ({ status: 302, headers: { location } });
 
+const npmPage = (tarball) => json({ versions: { '1.0.0': { dist: { tarball } } } });
+
 test.each([
-  ['a redirect', redirect],
-  ['an npm package document', (tarball) => json({ versions: { '1.0.0': { dist: { tarball } } } })],
-  ['a Python index in JSON', (url) => json({ versions: ['1'], files: [{ url }] })],
-  ['a Python index in HTML', html],
-])('a file on a second host is open once %s links to it, also after untrusted input', async (_what, page) => {
+  ['a redirect', redirect, '/any'],
+  ['an npm package document', npmPage, '/npm/pkg'],
+  [
+    'a Python index in JSON',
+    (url) => json({ files: [{ url }] }, 'application/vnd.pypi.simple.v1+json'),
+    '/simple/pkg/',
+  ],
+  ['a Python index in HTML', html, '/simple/pkg/'],
+])('a file on a second host is open once %s links to it, also after untrusted input', async (_what, page, path) => {
   const { curl, file, registry, policy, refusals } = await mirror(page);
   policy.markUntrusted();
   expect(await curl(file)).toContain('403');
 
-  await curl(`${registry.url}/simple/pkg/`);
+  await curl(registry.url + path);
 
   expect(await curl(file)).toBe('the file');
   expect(refusals).toHaveLength(1);
@@ -55,11 +66,8 @@ test("nothing else on a download's host is open, and it is sent nothing that the
 });
 
 test.each([
-  [
-    'a field that a publisher writes',
-    (url) => json({ homepage: url, versions: { 1: { readme: url } } }),
-    '/simple/pkg/',
-  ],
+  ['a field that a publisher writes', (url) => json({ homepage: url, files: [{ url }] }), '/npm/pkg'],
+  ['a JSON file that a publisher uploaded', npmPage, '/maven/pkg.json'],
   ['a page outside the index', html, '/project/pkg/'],
 ])('a link in %s opens nothing', async (_where, page, path) => {
   const { curl, file, files, registry } = await mirror(page);

@@ -69,14 +69,16 @@ test('a tunnel carries nothing but HTTP', async () => {
   expect(web.connections).toBe(0);
 });
 
-test('a WebSocket is refused by name', async () => {
+test('a WebSocket is refused by name, and an offer of HTTP/2 is declined', async () => {
   const web = await webServer();
   const { curl } = await testGateway();
 
   const output = await curl('-H', 'Connection: Upgrade', '-H', 'Upgrade: websocket', web.url);
 
-  expect(output).toContain('cannot switch to websocket');
+  expect(output).toContain('it carries no WebSockets');
   expect(web.connections).toBe(0);
+  expect(await curl('-H', 'Connection: Upgrade', '-H', 'Upgrade: h2c', '-d', 'body', web.url)).toBe('hello');
+  expect(web.requests[0].body).toBe('body');
 });
 
 test.each([

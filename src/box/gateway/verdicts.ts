@@ -1,11 +1,7 @@
 import type { Writable } from 'node:stream';
+import { Refusal } from '../../errors.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { Request } from '../../policy/request.ts';
-
-/** The gateway would not carry something. The message is for whoever asked. */
-export class Refusal extends Error {
-  override name = 'Refusal';
-}
 
 /** Decides and logs, and throws the denial. */
 export function demand(policy: Policy, request: Request): void {
