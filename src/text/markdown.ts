@@ -17,10 +17,11 @@ interface Labels {
 /** Emphasis decides nothing about what is code, HTML or a link, and matching it takes quadratic time. */
 const EXTENSIONS = [gfm(), { disable: { null: ['attention', 'strikethrough'] } }];
 
-const PIECE_LENGTH = 2048;
+const PIECE_LENGTH = 1024;
 /** For each of these, micromark may scan all that it was given. */
-const COSTLY = /[[\]<>`|\r\n]|(?:[-+*]|\d[.)])[ \t]/g;
-const MAX_PIECE_COST = 32_000_000;
+const COSTLY = /[[\]<>`\r\n]|(?:[-+*]|\d[.)])[ \t]/g;
+/** What the blocks that are longer than a piece may cost between them, for each character of the document. */
+const BUDGET_PER_CHARACTER = 1500;
 
 const LINE = /[^\r\n]*(?:\r\n?|\n|$)/y;
 const FENCE = /^ {0,3}(`{3,}(?=[^`]*$)|~{3,})/;
@@ -44,17 +45,23 @@ export function ofType(tokens: readonly Token[], ...types: string[]): Token[] {
 
 function tokeniseInPieces(markdown: string, labels: Labels): Token[] {
   const pieces: Token[][] = [];
+  const budget = { left: BUDGET_PER_CHARACTER * markdown.length };
   for (let start = markdown.startsWith('\ufeff') ? 1 : 0; ; ) {
     start = findLine(markdown, start, (line) => !BLANK.test(line));
     if (start === markdown.length) return pieces.flat();
-    const { tokens, end } = nextPiece(markdown, start, labels);
+    const { tokens, end } = nextPiece(markdown, start, labels, budget);
     pieces.push(tokens);
     start = end;
   }
 }
 
 /** The whole blocks that begin at `start`. The last block of a piece may go on beyond it, so it is left for the next. */
-function nextPiece(markdown: string, start: number, labels: Labels): { tokens: Token[]; end: number } {
+function nextPiece(
+  markdown: string,
+  start: number,
+  labels: Labels,
+  budget: { left: number },
+): { tokens: Token[]; end: number } {
   const firstLine = lineAt(markdown, start);
   const fence = FENCE.exec(firstLine)?.[1];
   if (fence) {
@@ -65,7 +72,10 @@ function nextPiece(markdown: string, start: number, labels: Labels): { tokens: T
   }
   for (let length = PIECE_LENGTH; ; length *= 2) {
     const end = findLine(markdown, start + firstLine.length, (line, at) => at + line.length > start + length);
-    if ((markdown.slice(start, end).match(COSTLY)?.length ?? 0) * (end - start) > MAX_PIECE_COST) break;
+    const cost =
+      end - start > PIECE_LENGTH ? (markdown.slice(start, end).match(COSTLY)?.length ?? 0) * (end - start) : 0;
+    if (cost > budget.left) break;
+    budget.left -= cost;
     const tokens = tokenisePiece(markdown, { start, end }, labels);
     if (end === markdown.length || endsEveryBlock(markdown, tokens, end)) return { tokens, end };
     const restart = lastBlockStart(markdown, tokens);

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { Refusal } from '../errors.ts';
 import { PUSH } from '../formats/proposal.ts';
 import type { AgentTask } from '../formats/task.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -13,11 +14,6 @@ import { fillMarkdown, fillPlain, idOf } from './placeholders.ts';
 /** The steps that a write passes when it is queued, and again in finalize. */
 
 type Kwargs = Record<string, unknown>;
-
-/** A write that must not be made. The message says why, to the agent or in the Report. */
-export class Refusal extends Error {
-  override name = 'Refusal';
-}
 
 const CHECKING_FIELDS = fieldsOf();
 

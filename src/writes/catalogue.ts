@@ -1,4 +1,4 @@
-import { Refusal } from './admission.ts';
+import { Refusal } from '../errors.ts';
 import type { WriteKind } from './kind.ts';
 import { addIssueComment } from './kinds/add-issue-comment.ts';
 import { addIssueLabels } from './kinds/add-issue-labels.ts';

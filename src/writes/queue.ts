@@ -32,8 +32,8 @@ export interface WriteQueue {
 }
 
 const SANITISED =
-  'Some text was made safe to publish: secrets, outside images, mentions of people outside this conversation and ' +
-  'closing keywords for other issues have no effect. Do not send it again.';
+  'In text that you add, secrets, outside images, mentions of people outside this conversation and closing keywords ' +
+  'for other issues have no effect. There is no need to send it again.';
 
 export function createWriteQueue({ task, policy, github, git, secrets, serverUrl }: QueueOptions): WriteQueue {
   const writes: Write[] = [];

@@ -1,4 +1,4 @@
-import { messageOf } from '../errors.ts';
+import { messageOf, Refusal } from '../errors.ts';
 import { PUSH, type Write } from '../formats/proposal.ts';
 import type { PushResult, WriteResult } from '../formats/report.ts';
 import type { AgentTask } from '../formats/task.ts';
@@ -8,7 +8,7 @@ import type { Policy } from '../policy/policy.ts';
 import { audienceOf } from '../text/audience.ts';
 import { truncate } from '../text/quote.ts';
 import type { Secrets } from '../text/secrets.ts';
-import { decideWrite, parseKwargs, prepareWrite, Refusal } from './admission.ts';
+import { decideWrite, parseKwargs, prepareWrite } from './admission.ts';
 import { kindNamed } from './catalogue.ts';
 import { Delivery, type Replay } from './delivery.ts';
 import type { WriteKind } from './kind.ts';

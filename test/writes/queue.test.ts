@@ -39,7 +39,9 @@ describe('the tools', () => {
   test('queue a write, sanitised, and send nothing', async () => {
     const { call, queue, github } = await onIssue();
     const input = { issue_number: 1, comment_text: 'Hello @ada and @eve: the-job-secret', repo: null };
-    expect(await call('add_issue_comment', input)).toMatch(/^Queued: Comment on #1\.\n.*\nSome text was made safe/);
+    expect(await call('add_issue_comment', input)).toMatch(
+      /^Queued: Comment on #1\.\n.*\nIn text that you add, secrets/,
+    );
     expect(queue.writes).toEqual([
       {
         id: 'write-1',
