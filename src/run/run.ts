@@ -1,5 +1,4 @@
 import type { Progress } from '../agent/agent.ts';
-import { runAgent } from '../agent/run-agent.ts';
 import type { AgentSettings } from '../agent/settings.ts';
 import type { Tool } from '../agent/tool.ts';
 import { editorTool } from '../agent/tools/editor.ts';
@@ -39,8 +38,10 @@ const NO_COMMITS: Commits = { bundle: null, hidden_files: [], withheld: [] };
 /** From a Task to a Proposal. It throws only before the first model call, and the box is gone when it returns. */
 export async function run(options: RunOptions): Promise<{ proposal: Proposal; prompt: string }> {
   const { task, secrets, decisions } = options;
-  await using site = await openSite(options, options.settings);
-  const settings = await options.settings;
+  // The SDK is slow to load, so it loads while git and the package managers work.
+  const agent = Promise.all([options.settings, import('../agent/run-agent.ts')]);
+  await using site = await openSite(options, agent);
+  const [settings, { runAgent }] = await agent;
   const { policy, history } = site;
 
   const queue = createWriteQueue({ ...options, policy, git: history.git });

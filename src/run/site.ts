@@ -92,7 +92,7 @@ export async function openSite(options: SiteOptions, prerequisite: Promise<unkno
   const problems = [...copy.notices, ...(await runSetup(box, setup, log, signal))];
   const pristine = copy.preexisting.size === 0 && setup.length === 0;
   const leftovers = pristine ? new Baseline(copy.dir, []) : await setLeftoversAside(box, copy.dir, workspace);
-  const mcp = await startMcpServers({ servers: config.mcp, box, gateway, policy, log });
+  const mcp = await startMcpServers({ servers: config.mcp, box, gateway, policy, log, signal });
   running.defer(() => mcp.close());
 
   const owned = running.move();

@@ -13,7 +13,7 @@ import { buildTask } from '../../task/build.ts';
 import { commandText } from '../../task/grammar.ts';
 import { Secrets } from '../../text/secrets.ts';
 import type { Flags } from './flags.ts';
-import { jsonOf, jsonOfError, type Transcript } from './json.ts';
+import { type Exchange, jsonOf, jsonOfError } from './json.ts';
 import type { Surroundings } from './live-item.ts';
 import { diffOf, showResult } from './result.ts';
 import { openSource } from './source.ts';
@@ -22,7 +22,7 @@ import { printer, watcher } from './terminal.ts';
 const NOT_A_COMMAND = 'This is not a command. One starts with /strands, as in "/strands implement".';
 const NOTHING_HELD = 'A local run keeps no held writes, so there is nothing to approve.';
 
-export interface LocalResult extends Omit<Transcript, 'toolCalls'> {
+export interface LocalResult extends Omit<Exchange, 'toolCalls'> {
   report: Report;
   /** Of the commits that landed. */
   diff: string;
@@ -32,7 +32,7 @@ export interface LocalResult extends Omit<Transcript, 'toolCalls'> {
 export async function runCommand(comment: string, flags: Flags): Promise<number> {
   const secrets = new Secrets();
   const { log, show } = watcher(secrets);
-  const toolCalls: Transcript['toolCalls'] = [];
+  const toolCalls: Exchange['toolCalls'] = [];
   const onProgress = (progress: Progress) => {
     if (flags.json && progress.type === 'result') toolCalls.push(progress.call);
     show(progress);

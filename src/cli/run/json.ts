@@ -1,7 +1,7 @@
 import type { ToolCall } from '../../agent/agent.ts';
 import { emptyReport, type Report } from '../../formats/report.ts';
 
-export interface Transcript {
+export interface Exchange {
   prompt: string;
   toolCalls: ToolCall[];
   /** The path of the decision log, once an agent has run. */
@@ -9,7 +9,7 @@ export interface Transcript {
 }
 
 /** The Report, and what the model was given and did. */
-export function jsonOf(report: Report, { prompt, toolCalls, records }: Transcript): string {
+export function jsonOf(report: Report, { prompt, toolCalls, records }: Exchange): string {
   const branch = report.push?.status === 'applied' ? report.push.branch : null;
   const message = report.message || report.problems.join('\n');
   return JSON.stringify({ ...report, message, prompt, branch, tool_calls: toolCalls, records }, null, 2);
