@@ -5,7 +5,7 @@ import type { Person } from '../formats/task.ts';
 import { type GitHubClient, repoParams, statusOf } from './client.ts';
 import { graphqlQueries, type Unranked } from './graphql.ts';
 import { ownAccounts } from './markers.ts';
-import type { Check, GitHubReader, Repository, Summary } from './reader.ts';
+import type { Check, GitHubReader, PullRequest, Repository, Summary } from './reader.ts';
 import { type Account, GHOST, Roles } from './roles.ts';
 
 export interface ReaderOptions {
@@ -23,6 +23,8 @@ function reader(client: GitHubClient, repository: string, roles: Roles | null): 
   const graphql = graphqlQueries(client, repository);
   const here = repoParams(repository);
   const everyPage = { ...here, per_page: 100 };
+  /** Release notes read many of those that they listed, and a merged pull request has stopped changing. */
+  const mergedPulls = new Map<number, PullRequest>();
   let facts: Promise<Repository> | undefined;
 
   async function person({ login, id }: Account): Promise<Person> {
@@ -81,6 +83,8 @@ function reader(client: GitHubClient, repository: string, roles: Roles | null): 
     },
 
     async item(number) {
+      const listed = mergedPulls.get(number);
+      if (listed) return listed;
       const issue = (await unlessMissing(rest.issues.get({ ...here, issue_number: number })))?.data;
       if (!issue) throw noSuchItem(number);
       // GitHub redirects to an issue's new home, where its author has another role and its number means another item.
@@ -156,8 +160,10 @@ function reader(client: GitHubClient, repository: string, roles: Roles | null): 
     },
 
     async mergedBy(commits) {
-      const pulls = await ranked(await graphql.mergedBy(commits));
-      return new Map(pulls.map(({ commit, ...pull }) => [commit, pull]));
+      const found = await ranked(await graphql.mergedBy(commits));
+      const pulls = new Map(found.map(({ commit, ...pull }) => [commit, pull]));
+      for (const pull of pulls.values()) mergedPulls.set(pull.number, pull);
+      return pulls;
     },
 
     async releases() {

@@ -1,5 +1,5 @@
 import { type GitHubClient, repoParams } from './client.ts';
-import type { Comment, MergedPullRequest, Review, Thread } from './reader.ts';
+import type { Comment, PullRequest, Review, Thread } from './reader.ts';
 import { type Account, GHOST } from './roles.ts';
 
 /** Before the author's role is known. */
@@ -39,7 +39,15 @@ interface ThreadNode {
 interface PullNode extends AuthoredNode {
   number: number;
   title: string;
+  url: string;
   merged: boolean;
+  closedAt: string | null;
+  headRepository: { nameWithOwner: string } | null;
+  headRefName: string;
+  headRefOid: string;
+  baseRepository: { nameWithOwner: string } | null;
+  baseRefName: string;
+  baseRefOid: string;
   labels: { nodes: { name: string }[] };
 }
 
@@ -47,6 +55,8 @@ const PAGE = 'pageInfo { hasNextPage endCursor }';
 const AUTHORED = 'author { __typename login ... on User { databaseId } ... on Bot { databaseId } } body createdAt';
 const COMMENT = `fullDatabaseId lastEditedAt ${AUTHORED}`;
 const THREAD_COMMENTS = `nodes { ${COMMENT} diffHunk publishedAt } ${PAGE}`;
+const PULL = `number title url merged closedAt labels(first: 100) { nodes { name } } ${AUTHORED}
+  headRepository { nameWithOwner } headRefName headRefOid baseRepository { nameWithOwner } baseRefName baseRefOid`;
 const COMMITS_PER_QUERY = 100;
 
 /** What only GitHub's GraphQL API can tell, or tell in few requests. */
@@ -66,6 +76,10 @@ export function graphqlQueries(client: GitHubClient, repository: string) {
       ... on PullRequestReviewThread { comments(first: 100, after: $after) { ${THREAD_COMMENTS} } } } }`;
     return (await client.graphql<{ node: Pick<ThreadNode, 'comments'> }>(query, { id, after })).node.comments;
   }
+
+  // In a repository that is itself a fork, a commit also belongs to the pull request that brought it upstream.
+  const mergedHere = ({ merged, baseRepository }: PullNode) =>
+    merged && baseRepository?.nameWithOwner.toLowerCase() === repository.toLowerCase();
 
   return {
     async reviews(number: number): Promise<Unranked<Review>[]> {
@@ -97,21 +111,18 @@ export function graphqlQueries(client: GitHubClient, repository: string) {
       });
     },
 
-    async mergedBy(commits: readonly string[]): Promise<(Unranked<MergedPullRequest> & { commit: string })[]> {
+    async mergedBy(commits: readonly string[]): Promise<(Unranked<PullRequest> & { commit: string })[]> {
       type Reply = { repository: Record<string, { associatedPullRequests: { nodes: PullNode[] } } | null> };
       const found = [];
       for (let start = 0; start < commits.length; start += COMMITS_PER_QUERY) {
         const batch = commits.slice(start, start + COMMITS_PER_QUERY);
         const query = `query($owner: String!, $repo: String!) { repository(owner: $owner, name: $repo) {
             ${batch.map((id, index) => `c${index}: object(oid: ${JSON.stringify(id)}) { ...pulls }`).join('\n')} } }
-          fragment pulls on Commit { associatedPullRequests(first: 5) {
-            nodes { number title merged labels(first: 20) { nodes { name } } ${AUTHORED} } } }`;
+          fragment pulls on Commit { associatedPullRequests(first: 5) { nodes { ${PULL} } } }`;
         const reply = await client.graphql<Reply>(query, repoParams(repository));
         for (const [index, commit] of batch.entries()) {
-          const pull = reply.repository[`c${index}`]?.associatedPullRequests.nodes.find(({ merged }) => merged);
-          if (!pull) continue;
-          const labels = pull.labels.nodes.map(({ name }) => name);
-          found.push({ ...authored(pull), commit, number: pull.number, title: pull.title, labels });
+          const pull = reply.repository[`c${index}`]?.associatedPullRequests.nodes.find(mergedHere);
+          if (pull) found.push({ ...mergedPull(pull), commit });
         }
       }
       return found;
@@ -140,4 +151,22 @@ function comment(node: CommentNode): Unranked<Comment> {
 /** A comment drafted in a pending review is seen only from when the review is submitted. */
 function threadComment(node: ThreadCommentNode): Unranked<Comment> {
   return { ...comment(node), createdAt: node.publishedAt ?? node.createdAt };
+}
+
+function mergedPull(node: PullNode): Unranked<PullRequest> {
+  const { number, title, url, merged, closedAt } = node;
+  return {
+    ...authored(node),
+    kind: 'pull_request',
+    number,
+    title,
+    url,
+    state: 'closed',
+    draft: false,
+    merged,
+    closedAt,
+    labels: node.labels.nodes.map(({ name }) => name),
+    head: { repository: node.headRepository?.nameWithOwner ?? null, branch: node.headRefName, commit: node.headRefOid },
+    base: { branch: node.baseRefName, commit: node.baseRefOid },
+  };
 }

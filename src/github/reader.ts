@@ -74,12 +74,6 @@ export interface ChangedFile {
   patch: string | null;
 }
 
-export interface MergedPullRequest extends Authored {
-  number: number;
-  title: string;
-  labels: string[];
-}
-
 export interface Release extends Authored {
   tag: string;
   name: string;
@@ -139,7 +133,7 @@ export interface GitHubReader {
   changedFiles(number: number): Promise<ChangedFile[]>;
 
   /** The merged pull request that brought each commit, for those that have one. */
-  mergedBy(commits: readonly string[]): Promise<Map<string, MergedPullRequest>>;
+  mergedBy(commits: readonly string[]): Promise<Map<string, PullRequest>>;
   /** Newest first. */
   releases(): Promise<Release[]>;
   checkRuns(commit: string): Promise<Check[]>;

@@ -189,7 +189,7 @@ describe('after earlier runs', () => {
     'what a run wrote is trusted only if it had read nothing untrusted (%s)',
     async (untrusted) => {
       const { repo, command, finishedRun, openPull } = await commandScene();
-      await finishedRun(repo.openIssue(), 'Our report', { agent: 'implementer', untrusted }, 'our-app[bot]');
+      await finishedRun(repo.openIssue(), 'Our report', { agent: 'implementer', untrusted, account: 'our-app[bot]' });
       const pull = openPull({
         branch: 'agent-tasks/1',
         user: 'our-app[bot]',

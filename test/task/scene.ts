@@ -18,9 +18,9 @@ export function agentFile(frontMatter, sop = 'Do the work.') {
 /** A repository on the GitHub stand-in, and the Tasks that commands in it give. */
 export async function commandScene(options = {}) {
   const { github, repo } = await gitHubScene({ files: { 'README.md': 'Hello\n' }, ...options });
-  const client = (permissions, login = undefined) =>
+  const client = (permissions) =>
     createClient({
-      token: github.token(permissions, login),
+      token: github.token(permissions),
       apiUrl: github.apiUrl,
       log: keptLog(),
       sleep: async () => {},
@@ -48,11 +48,10 @@ export async function commandScene(options = {}) {
       return repo.openPull({ head: branch, from, ...pull });
     },
 
-    /** Leaves the status comment of a finished run, as the parser and finalize do. */
-    async finishedRun(item, report, record, finalizeAs = undefined) {
-      const options = { job: new Run(repo, commentEvent(item.comment('/strands'))).context, number: item.number };
-      await new RunStatus({ ...options, client: client(WRITE) }).start(record.agent);
-      await new RunStatus({ ...options, client: client(WRITE, finalizeAs) }).finish(report, record);
+    /** Leaves the status comment of a finished run, as finalize does. */
+    async finishedRun(item, report, record) {
+      const job = new Run(repo, commentEvent(item.comment('/strands'))).context;
+      await new RunStatus({ client: client(WRITE), job, number: item.number }).finish(report, record);
     },
   };
 }

@@ -17,7 +17,7 @@ export function releaseTools(sources: Sources): Tool[] {
   return [
     defineTool({
       name: 'list_merged_pull_requests',
-      description: 'Lists the pull requests merged between two refs, oldest first, and commits that came without one.',
+      description: 'Lists the pull requests merged between two refs, and the commits that came without one.',
       schema: z.object({
         from: ref.describe('The older tag, branch or commit. Default: the last tag before `to`'),
         to: ref.describe('The newer one. Default: the default branch'),

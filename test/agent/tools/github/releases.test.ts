@@ -37,6 +37,17 @@ test('the pull requests merged between two refs are listed, and so are commits t
   expect(result.at(-1)).toMatch(/Bump the version$/);
 });
 
+test('a listed pull request reads the same as before, without another request to the API', async () => {
+  const { github, call, numbers } = await releaseScene();
+  const read = () => Promise.all(['get_pull_request', 'get_pr_files'].map((name) => call(name, { pr_number: 2 })));
+  const before = await read();
+  await numbers({ from: 'v1' });
+  github.requests.length = 0;
+
+  expect(await read()).toEqual(before);
+  expect(github.requests).toEqual([]);
+});
+
 test('the range starts at the previous tag by default, and a tag prefix or a path narrows a monorepo', async () => {
   const { numbers } = await releaseScene();
 

@@ -121,6 +121,7 @@ export const TYPES = {
     editor: (edit, _, { github }) => actor(github, edit.user),
   },
   Repository: {
+    nameWithOwner: (repo) => repo.name,
     issue: (...call) => itemOf(...call.slice(0, 3), 'an Issue', 'issues'),
     pullRequest: (...call) => itemOf(...call.slice(0, 3), 'a PullRequest', 'pull-requests'),
     object(repo, { oid, expression }, { caller }) {
@@ -141,6 +142,12 @@ export const TYPES = {
   PullRequest: {
     ...ITEM,
     ...plain('mergedAt'),
+    headRepository: (pull) => pull.from,
+    headRefName: (pull) => pull.head,
+    headRefOid: (pull) => pull.headSha,
+    baseRepository: (pull) => pull.repo,
+    baseRefName: (pull) => pull.base,
+    baseRefOid: (pull) => pull.baseSha,
     merged: (pull) => pull.mergedAt !== null,
     reviewThreads: connection((pull) => pull.threads),
     reviews: connection((pull, { caller }) =>
