@@ -19,6 +19,7 @@ permissions: {}
 
 # The team's commands on one item wait for each other. An outsider's may wait days for approval, so they queue apart.
 # Any other comment gets a group of its own, where it cannot displace a waiting command.
+# One command waits at a time, and a newer one takes its place. Add `queue: max` here to keep them all.
 concurrency:
   group: >-
     strands-${{ github.event.issue.number || github.event.pull_request.number || inputs.issue_id }}-${{
