@@ -62,7 +62,7 @@ describe.skipIf(lacks('bwrap'))('through the four bundles', () => {
     expect(replies(issue)).toEqual([expect.stringMatching(/`refiner`.*Should an empty list give 0\?/s)]);
   });
 
-  test('the reviewer, started by a new pull request, leaves one review with a suggestion', async () => {
+  test('the reviewer, on a new pull request, corrects a misplaced comment and leaves one review', async () => {
     const { repo, model, on } = await workflowScene();
     repo.commit({ branch: 'docs', files: DOCUMENTED });
     const pull = repo.openPull({ head: 'docs' });
@@ -73,8 +73,9 @@ describe.skipIf(lacks('bwrap'))('through the four bundles', () => {
 
     expectResults(await on(pullRequestEvent(pull), { text: shippedWorkflow('review-new-pull-requests.yml') }));
 
-    expect(toolResults(model).map(({ status }) => status)).toEqual(['success', 'error', 'success']);
+    expectNoToolErrors(model);
     expect(toolResults(model)[0].text).toContain('// Adds numbers.');
+    expect(toolResults(model)[1].text).toMatch(/40.*call again with the whole review/s);
     expect(pull.reviews).toMatchObject([
       { state: 'COMMENTED', comments: [{ line: 1, body: expect.stringContaining(body) }] },
     ]);

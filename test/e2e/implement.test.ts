@@ -6,7 +6,7 @@ import { ROLE_ARN, startMoto } from '../support/moto.ts';
 import { fixTurns, ISSUE, shell } from './project.ts';
 import { expectFixDelivered, expectResults, RUNNER, replies, toolResults, workflowScene } from './scene.ts';
 
-const fixture = (name) => readFileSync(new URL(name, import.meta.url), 'utf8');
+const ORIGINAL = readFileSync(new URL('original-workflow.yml', import.meta.url), 'utf8');
 
 describe.skipIf(lacks('bwrap', 'moto_server'))('with a role, a secret and a bucket', () => {
   let moto = null;
@@ -56,7 +56,7 @@ describe.skipIf(lacks('bwrap', 'moto_server'))('with a role, a secret and a buck
   test('a workflow written for the original works with only its four uses: lines changed', async () => {
     const { repo, issue, command, secrets } = await awsScene('original');
 
-    const workflow = await command(issue, '/strands implement', { text: fixture('original-workflow.yml'), secrets });
+    const workflow = await command(issue, '/strands implement', { text: ORIGINAL, secrets });
 
     expect(Object.values(workflow.results), workflow.log).toEqual(['success', 'success', 'success', 'success']);
     expectFixDelivered(repo, issue);
@@ -88,3 +88,16 @@ describe.skipIf(lacks('bwrap'))('with only a model key', () => {
     expectFixDelivered(repo, issue);
   });
 });
+
+test.each(['Thanks!', '/strands-ts review'])(
+  'the jobs that a workflow written for the original starts on %j are green, and post nothing',
+  async (comment) => {
+    const { issue, command } = await workflowScene([], { env: {} });
+
+    const workflow = await command(issue, comment, { text: ORIGINAL });
+
+    expect(workflow.results.finalize, workflow.log).toBe('success');
+    expect(Object.values(workflow.results), workflow.log).not.toContain('failure');
+    expect({ replies: replies(issue), events: issue.events }).toEqual({ replies: [], events: [] });
+  },
+);
