@@ -3,10 +3,11 @@
  * one GitHub request. Each round plays a one-line fix through the shipped workflow's four bundles against the
  * stand-ins, which add no delay, though their own work is counted. A time runs from the spawn to the exit; the runner's
  * ends when the model gets its first request, and so includes its checkout and the box. Finalize's leaves out the time
- * in which git ran, which a wrapper on PATH records. The tarball is the tracked files and the built actions, gzipped.
+ * in which a git process, its only kind of child, was alive. The tarball is the tracked files and the built actions,
+ * gzipped.
  */
 import { execFileSync } from 'node:child_process';
-import { chmodSync, mkdtempDisposableSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdtempDisposableSync, readFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { build } from 'esbuild';
@@ -14,7 +15,7 @@ import { EDIT, fixTurns, ISSUE, PROJECT } from '../test/e2e/project.ts';
 import { commentEvent } from '../test/support/actions/events.ts';
 import { Run } from '../test/support/actions/run.ts';
 import { startGitHub } from '../test/support/github/server.ts';
-import { BUILT, findTool, ROOT, writeFiles } from '../test/support/machine.ts';
+import { BUILT, ROOT, writeFiles } from '../test/support/machine.ts';
 import { startBedrock } from '../test/support/models/bedrock.ts';
 import { ROLE_ARN, startMoto } from '../test/support/moto.ts';
 import { interleaved, row } from './measure.ts';
@@ -28,13 +29,21 @@ const FLOOR = `
   const client = new Octokit({ auth: core.getInput('token'), baseUrl: process.env.GITHUB_API_URL });
   core.info((await client.rest.repos.get({ owner, repo })).data.full_name);`;
 
+const TIME_GIT = `
+  import { subscribe } from 'node:diagnostics_channel';
+  import { writeFileSync } from 'node:fs';
+  let [running, since, total] = [0, 0, 0];
+  subscribe('child_process', ({ process: child }) => {
+    if (running++ === 0) since = performance.now();
+    child.on('exit', () => --running === 0 && (total += performance.now() - since));
+  });
+  process.on('exit', () => writeFileSync(new URL('git-time', import.meta.url), String(total)));`;
+
 using folder = mkdtempDisposableSync(join(tmpdir(), 'strands-bench-'));
-const gitTimes = join(folder.path, 'git-times');
 writeFiles(folder.path, {
   'action.yml': `inputs: { token: { default: "\${{ github.token }}" } }\nruns: { main: index.mjs }`,
-  git: `#!/bin/bash\nfrom=$EPOCHREALTIME\n'${findTool('git')}' "$@"\nstatus=$?\necho "$from $EPOCHREALTIME" >> '${gitTimes}'\nexit $status\n`,
+  'time-git.mjs': TIME_GIT,
 });
-chmodSync(join(folder.path, 'git'), 0o755);
 await build({
   stdin: { contents: FLOOR, resolveDir: ROOT },
   outfile: join(folder.path, 'index.mjs'),
@@ -69,20 +78,6 @@ async function untilFirstRequest(run, { inputs = {}, env }) {
   return asked - start;
 }
 
-/** Milliseconds in which at least one git was running. */
-function timeInGit() {
-  const spans = readFileSync(gitTimes, 'utf8')
-    .trim()
-    .split('\n')
-    .map((line) => line.split(' ').map(Number));
-  let [total, reached] = [0, 0];
-  for (const [from, to] of spans.sort(([a], [b]) => a - b)) {
-    total += Math.max(to - Math.max(from, reached), 0);
-    reached = Math.max(reached, to);
-  }
-  return total * 1000;
-}
-
 let run = null;
 let digest = '';
 const times = await interleaved(ROUNDS, {
@@ -103,12 +98,11 @@ const times = await interleaved(ROUNDS, {
       env: moto.env,
     }),
   async finalize() {
-    writeFileSync(gitTimes, '');
     const start = performance.now();
-    const env = { PATH: `${folder.path}:${process.env.PATH}` };
+    const env = { NODE_OPTIONS: `--import ${join(folder.path, 'time-git.mjs')}` };
     await green(run.action('action-finalize', { inputs: { task_digest: digest }, env }));
     if (run.repo.pulls.length !== 1) throw new Error('Finalize opened no pull request.');
-    return performance.now() - start - timeInGit();
+    return performance.now() - start - Number(readFileSync(join(folder.path, 'git-time'), 'utf8'));
   },
 });
 await Promise.all([github.close(), model.close(), moto.close()]);
