@@ -207,7 +207,7 @@ test.each([[[]], [['-H', 'Transfer-Encoding: chunked']]])(
 test('reading untrusted text cuts an upload under way, and closes a kept connection to new requests', async () => {
   const web = await webServer((from, to) => from.pipe(to), { secure: false, streaming: true });
   const { socket, policy } = await testGateway();
-  const upload = viaProxy(socket, web.url, { method: 'POST' });
+  const upload = viaProxy(socket, web.url, { method: 'POST', headers: { 'content-length': 'beforeafter'.length } });
   upload.write('before');
   const [reply] = await once(upload, 'response');
   const kept = connect(socket);
