@@ -4,13 +4,13 @@ import { downloadHeld, KEPT_DAYS } from '../artifacts/kept.ts';
 import { messageOf, Refusal, UserError } from '../errors.ts';
 import { digestOf } from '../formats/digest.ts';
 import { NO_USAGE } from '../formats/proposal.ts';
-import { emptyReport } from '../formats/report.ts';
+import { arrived, emptyReport } from '../formats/report.ts';
 import { type ApprovalTask, canWrite } from '../formats/task.ts';
 import { statusOf } from '../github/client.ts';
 import type { Job } from '../github/job.ts';
 import { splitMarkers } from '../github/markers.ts';
 import { HELD, type OwnComment, readStatus } from '../github/status.ts';
-import { arrived, type DeliverOptions, deliver, deliveryKey, pushArrived } from './deliver.ts';
+import { type DeliverOptions, deliver, deliveryKey, pushArrived } from './deliver.ts';
 import { HeldRecord } from './hold.ts';
 import type { Result } from './publish.ts';
 

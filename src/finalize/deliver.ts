@@ -1,6 +1,6 @@
 import { digestOf } from '../formats/digest.ts';
 import type { Ending, Proposal } from '../formats/proposal.ts';
-import type { PushResult, Report, WriteResult } from '../formats/report.ts';
+import { arrived, type PushResult, type Report } from '../formats/report.ts';
 import { type AgentTask, canWrite } from '../formats/task.ts';
 import type { Remote } from '../git/git.ts';
 import type { GitHubClient } from '../github/client.ts';
@@ -102,10 +102,6 @@ export function isUntrusted(task: AgentTask, ending: Ending): boolean {
 
 function isFinished({ outcome }: Pick<Ending, 'outcome'>): boolean {
   return outcome === 'completed' || outcome === 'handed_off';
-}
-
-export function arrived({ status }: PushResult | WriteResult): boolean {
-  return status === 'applied' || status === 'previewed';
 }
 
 /** A pull request does not have what went to a side branch. From an issue, any branch can become the pull request. */

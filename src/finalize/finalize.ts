@@ -124,7 +124,7 @@ async function deliverProposal(context: Context, task: AgentTask, digest: string
 
 async function deliverHeld(context: Context, task: ApprovalTask): Promise<Result> {
   const { job, token, status, folder } = context;
-  return approve({ ...delivery(context), task, job, token, folder, comments: await status.comments() });
+  return approve({ ...delivery(context), task, job, token, folder, comments: await status.allComments() });
 }
 
 function delivery(context: Context): Omit<DeliverOptions, 'task' | 'proposal'> {

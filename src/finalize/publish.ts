@@ -1,6 +1,7 @@
 import { Refusal, UserError } from '../errors.ts';
 import { emptyReport, type Report } from '../formats/report.ts';
 import type { AgentTask, ApprovalTask } from '../formats/task.ts';
+import { isBot } from '../github/bots.ts';
 import type { Job } from '../github/job.ts';
 import { markerLength, type RunStatus, type Status } from '../github/status.ts';
 import { audienceOf } from '../text/audience.ts';
@@ -49,8 +50,7 @@ export async function publishReport(
   const rendering = { runUrl: job.runUrl, sanitise };
 
   // An edit notifies nobody unless it adds a mention, and a question that nobody sees stalls the work.
-  const mention =
-    report.outcome === 'handed_off' && !task.actor.login.endsWith('[bot]') ? `@${task.actor.login}\n\n` : '';
+  const mention = report.outcome === 'handed_off' && !isBot(task.actor.login) ? `@${task.actor.login}\n\n` : '';
   const text = mention + renderReport(report, { ...rendering, room: COMMENT_ROOM - markerLength(record) });
   const created = report.writes.flatMap((write) => write.created ?? []);
   await status.finish(text, { ...record, created, delivered: report.delivered }).catch((error) => {

@@ -2,17 +2,18 @@ import { mkdtempDisposable } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Refusal } from '../errors.ts';
-import type { PushResult } from '../formats/report.ts';
+import { arrived, type PushResult } from '../formats/report.ts';
 import type { AgentTask } from '../formats/task.ts';
 import type { Change, Commit } from '../git/commits.ts';
 import type { Remote } from '../git/git.ts';
 import type { Environment } from '../log.ts';
 import type { Policy } from '../policy/policy.ts';
+import { audienceOf } from '../text/audience.ts';
 import { truncate } from '../text/quote.ts';
 import type { Secrets } from '../text/secrets.ts';
 import { readBundle } from './bundle.ts';
 import { changesOf } from './changes.ts';
-import { fetchBlobs, incompleteChanges, refuseSecrets } from './content.ts';
+import { incompleteChanges, refuseSecrets, unsafeMessages } from './content.ts';
 import { explain, TRY_AGAIN } from './explain.ts';
 import { commitsBeyond, listWithinLimits, receive } from './incoming.ts';
 import { type Keep, keepPatch } from './patch.ts';
@@ -28,6 +29,7 @@ export interface PushOptions {
   /** Who has approved these very commits, if anybody has. */
   approver: string | undefined;
   keep: Keep;
+  serverUrl: string;
   host: Environment;
   secrets: Secrets;
 }
@@ -37,6 +39,7 @@ type Verdict = Pick<PushResult, 'status' | 'branch' | 'reason'>;
 interface Checked extends PushOptions {
   repository: FreshRepository;
   tip: string;
+  commits: Commit[];
   changes: Change[];
 }
 
@@ -68,20 +71,22 @@ async function checkAndPush(options: PushOptions, folder: string): Promise<PushR
   }
 
   const changes = await changesOf(repository, commits);
-  await fetchBlobs(repository, changes);
   await refuseSecrets(repository, commits, changes, secrets);
 
-  const verdict = await decideAndPush({ ...options, repository, tip, changes });
-  const result = { ...verdict, commits: summarise(commits, secrets) };
-  if (verdict.status === 'applied' || verdict.status === 'previewed') return result;
+  const checked = { ...options, repository, tip, commits, changes };
+  const { status, branch, reason } = await decideAndPush(checked);
+  const result = {
+    status,
+    branch,
+    commits: summarise(commits, secrets),
+    ...(reason && { reason: secrets.redact(reason) }),
+  };
+  if (arrived(result)) return result;
   try {
-    return { ...result, patch: await keepPatch({ ...options, git: repository.git, commits }) };
+    return { ...result, patch: await keepPatch(checked) };
   } catch (error) {
-    return {
-      ...result,
-      status: 'failed',
-      reason: `${verdict.reason} The patch was not kept: ${explain(error, secrets)}`,
-    };
+    const why = `${result.reason} The patch was not kept: ${explain(error, secrets)}`;
+    return { ...result, status: 'failed', reason: why };
   }
 }
 
@@ -118,8 +123,9 @@ async function decideAndPush(checked: Checked): Promise<Verdict> {
   if (obstacle) return { status: 'refused', branch: task.branch_name, reason: obstacle };
 
   const side = sideBranch(task, tip);
-  let branch = (await mayExtendWorkBranch(checked)) ? task.branch_name : side;
-  for (; ; branch = side) {
+  const first = (await mayExtendWorkBranch(checked)) ? task.branch_name : side;
+  // Somebody can still get in between the check and the push, and then the side branch has its turn.
+  for (let branch = first; ; branch = side) {
     const objection = objectionOfPolicy(checked, branch);
     if (objection) return objection;
     if (!checked.push) return landed('previewed', task, branch);
@@ -131,13 +137,17 @@ async function decideAndPush(checked: Checked): Promise<Verdict> {
   }
 }
 
-async function obstacleTo({ task, repository, tip, changes }: Checked): Promise<string | null> {
+async function obstacleTo(checked: Checked): Promise<string | null> {
+  const { task, repository, tip, commits, changes } = checked;
   if (task.cannot_push) return task.cannot_push;
   if (!(await repository.descends(tip, task.start_commit))) {
     return `The commits do not build on ${task.start_commit}, where the run started.`;
   }
-  const incomplete = await incompleteChanges(repository, changes);
-  return incomplete.length > 0 ? firstFew(incomplete) : null;
+  const reasons = [
+    ...(await incompleteChanges(repository.git, changes)),
+    ...(await unsafeMessages(repository.git, commits, audienceOf(task, checked))),
+  ];
+  return reasons.length > 0 ? firstFew(reasons) : null;
 }
 
 /** Not if somebody has pushed to it since the run started, taken commits off it, or deleted it. */

@@ -1,5 +1,5 @@
 import type { Usage } from '../formats/proposal.ts';
-import type { PushResult, Report, Status, WriteResult } from '../formats/report.ts';
+import { arrived, type PushResult, type Report, type Status, type WriteResult } from '../formats/report.ts';
 import { ruleToPaste } from '../policy/host-rule.ts';
 import { POLICY_PATH } from '../policy/load.ts';
 import { codeBlock, codeSpan, details, escapeMarkdown, truncate } from '../text/quote.ts';
@@ -51,10 +51,11 @@ function sections(report: Report, options: RenderOptions, allowance: Allowance):
     return [...entries.slice(0, most).map(line), ...(more > 0 ? [`And ${more} more.`] : [])].map((text) => `- ${text}`);
   };
   const commits = list(push?.commits ?? [], ({ id, subject }) => `${id.slice(0, 8)} ${plain(subject)}`, 10);
+  const worstFirst = writes.toSorted((a, b) => Number(arrived(a)) - Number(arrived(b)));
   const results = [
     ...list(problems, (problem) => `${MARKS.failed} ${plain(problem)}`),
     ...(push ? [`- ${pushLine(push, plain)}`, ...commits.map((line) => `  ${line}`)] : []),
-    ...list(writes, (write) => writeLine(write, plain)),
+    ...list(writes.length > allowance.items ? worstFirst : writes, (write) => writeLine(write, plain)),
   ];
   const unsent = options.previews ? writes.filter(({ status, preview }) => status !== 'applied' && preview) : [];
   const hosts = report.refused_hosts
@@ -70,26 +71,30 @@ function sections(report: Report, options: RenderOptions, allowance: Allowance):
         details(truncate(summary, 200), preview.length > allowance.message * 2 ? 'Too long to show here.' : preview),
       ),
     hostsSection(hosts, plain),
-    list(notices, plain, Math.min(allowance.items, 20)).join('\n').replace(/^- /gm, '- ℹ️ '),
+    list(notices, (notice) => `ℹ️ ${plain(notice)}`, Math.min(allowance.items, 20)).join('\n'),
     footer(report.usage, options.runUrl),
     messageSection(report.message, options, Math.ceil(allowance.message)),
   ];
 }
 
 /** One sentence on how the run ended. */
-export function headline({ agent, outcome, delivered, push, writes, problems }: Report): string {
-  const who = agent ? `The ${codeSpan(agent)} agent` : 'The run';
-  const statuses = [...(push ? [push] : []), ...writes].map(({ status }) => status);
-  if (outcome === 'not_run') return delivered ? 'Nothing was run' : `❌ ${who} did not run`;
-  if (outcome === 'limit_reached') return `⚠️ Unfinished: ${who.replace('The', 'the')} reached a limit`;
-  if (outcome === 'failed') return `❌ Unfinished: ${who.replace('The', 'the')} stopped early`;
-  if (!delivered) {
-    const waits = statuses.includes('held') && !statuses.includes('refused') && !statuses.includes('failed');
-    return waits && problems.length === 0
-      ? `⏸️ ${who} is waiting for approval`
-      : `❌ ${who} finished, but not everything was delivered`;
+export function headline({ agent, outcome, message, delivered, push, writes, problems }: Report): string {
+  const who = agent ? `${codeSpan(agent)} agent` : 'run';
+  const missing = [...(push ? [push] : []), ...writes].filter((result) => !arrived(result));
+  switch (outcome) {
+    case 'not_run':
+      return 'Nothing was run';
+    case 'limit_reached':
+      return `⚠️ Unfinished: the ${who} reached a limit`;
+    case 'failed':
+      return message || push ? `❌ Unfinished: the ${who} stopped early` : '❌ Unfinished: nothing was delivered';
+    default:
+      if (delivered)
+        return outcome === 'handed_off' ? `💬 The ${who} has handed over to you` : `✅ The ${who} finished`;
+      return problems.length === 0 && missing.length > 0 && missing.every(({ status }) => status === 'held')
+        ? `⏸️ The ${who} is waiting for approval`
+        : `❌ The ${who} finished, but not everything was delivered`;
   }
-  return outcome === 'handed_off' ? `💬 ${who} has handed over to you` : `✅ ${who} finished`;
 }
 
 function pushLine({ status, branch, commits, reason }: PushResult, plain: (text: string) => string): string {

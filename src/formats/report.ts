@@ -4,6 +4,10 @@ import { Ending, NO_USAGE, Outcome, Usage } from './proposal.ts';
 export const Status = z.enum(['previewed', 'applied', 'held', 'refused', 'failed']);
 export type Status = z.infer<typeof Status>;
 
+export function arrived({ status }: { status: Status }): boolean {
+  return status === 'applied' || status === 'previewed';
+}
+
 export const WriteResult = z.object({
   id: z.string(),
   function: z.string(),

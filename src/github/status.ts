@@ -62,17 +62,23 @@ function toComment({ id, body = '', created_at, updated_at }: CommentReply): Own
   return { id, body, createdAt: created_at, updatedAt: updated_at };
 }
 
+const CommentEvent = z.object({ comment: z.object({ created_at: z.iso.datetime() }) });
+const CLOCK_SLACK_MS = 60_000;
+
 /** One run's status comment and label on one issue or pull request. Each step may be repeated, by any attempt. */
 export class RunStatus {
   readonly #client: GitHubClient;
   readonly #job: Job;
   readonly #item: { owner: string; repo: string; issue_number: number };
-  #comments: OwnComment[] | undefined;
+  readonly #since: string | undefined;
+  #recent: OwnComment[] | undefined;
 
   constructor({ client, job, number }: { client: GitHubClient; job: Job; number: number }) {
     this.#client = client;
     this.#job = job;
     this.#item = { ...repoParams(job.repository), issue_number: number };
+    const commandedAt = CommentEvent.safeParse(job.event).data?.comment.created_at;
+    this.#since = commandedAt && new Date(Date.parse(commandedAt) - CLOCK_SLACK_MS).toISOString();
   }
 
   /** The comment comes first: finalize removes the label only where it finds this run's comment. */
@@ -92,7 +98,7 @@ export class RunStatus {
   async finish(markdown: string, record: Partial<Status>): Promise<void> {
     try {
       // Other runs may have started since the comments were last read.
-      this.#comments = undefined;
+      this.#recent = undefined;
       await this.#write(markdown, { ...record, finished: true });
     } finally {
       await this.removeLabel();
@@ -101,7 +107,7 @@ export class RunStatus {
 
   /** A later run that is still working needs the label, and will remove it. An earlier one may have died. */
   async removeLabel(): Promise<void> {
-    const statuses = (this.#comments ?? []).flatMap(({ body }) => readStatus(body) ?? []);
+    const statuses = (this.#recent ?? []).flatMap(({ body }) => readStatus(body) ?? []);
     const own = statuses.findIndex(({ run }) => run === this.#job.runId);
     if (own >= 0 && statuses.slice(own + 1).some(({ finished }) => !finished)) return;
     try {
@@ -113,35 +119,41 @@ export class RunStatus {
 
   /** This run's status comment, if it has one. */
   async current(): Promise<(Status & { text: string }) | null> {
-    const comment = (await this.comments()).find(this.#isOwnStatus);
+    const comment = (await this.#recentComments()).find(this.#isOwnStatus);
     const status = comment && readStatus(comment.body);
     return status ? { ...status, text: splitMarkers(comment.body).text } : null;
   }
 
-  /** What our own account has written on the item, oldest first. */
-  async comments(): Promise<readonly OwnComment[]> {
-    this.#comments ??= await this.#readComments();
-    return this.#comments;
+  /** Every comment that our own account has written on the item, oldest first. */
+  allComments(): Promise<OwnComment[]> {
+    return this.#read(undefined);
   }
 
   /** Posts `body`, unless a comment of ours already `matches`. */
   async postOnce(body: string, matches: (comment: OwnComment) => boolean): Promise<OwnComment> {
-    const existing = (await this.comments()).find(matches);
+    const existing = (await this.#recentComments()).find(matches);
     if (existing) return existing;
     const posted = await this.#client.createOnce({
-      find: async () => (await this.#readComments()).find(matches),
+      find: async () => (await this.#read(this.#since)).find(matches),
       create: async () => toComment((await this.#client.rest.issues.createComment({ ...this.#item, body })).data),
     });
-    this.#comments?.push(posted);
+    this.#recent?.push(posted);
     return posted;
   }
 
   readonly #isOwnStatus = ({ body }: OwnComment) => STATUS.read(body)?.run === this.#job.runId;
 
-  async #readComments(): Promise<OwnComment[]> {
+  /** Ours since the command: this run's and later runs'. A long discussion before it need not be fetched. */
+  async #recentComments(): Promise<OwnComment[]> {
+    this.#recent ??= await this.#read(this.#since);
+    return this.#recent;
+  }
+
+  async #read(since: string | undefined): Promise<OwnComment[]> {
+    const query = { ...this.#item, per_page: 100, ...(since && { since }) };
     const [isOwn, comments] = await Promise.all([
       ownAccounts(this.#client),
-      this.#client.paginate(this.#client.rest.issues.listComments, { ...this.#item, per_page: 100 }),
+      this.#client.paginate(this.#client.rest.issues.listComments, query),
     ]);
     return comments.filter(({ user }) => isOwn(user?.login)).map(toComment);
   }
