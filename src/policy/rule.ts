@@ -25,8 +25,8 @@ export interface Rule {
 const MAX_POLICY_BYTES = 256 * 1024;
 const MAX_BRACKETS = 32;
 const MAX_OPERATORS = 200;
-const SPACE_AND_COMMENTS = /(?:\s+|\/\/.*)*/y;
-const STRINGS_AND_COMMENTS = /"(?:[^"\\]|\\.)*"|\/\/.*/g;
+const SPACE_AND_COMMENTS = /(?:\p{White_Space}+|\/\/[^\n]*)*/uy;
+const STRINGS_AND_COMMENTS = /"(?:[^"\\]|\\.)*"?|\/\/[^\n]*/g;
 
 /** Splits a policy file into its rules, in the order written. `firstNumber` is the N of the first `policy_N`. */
 export function parseRules(source: PolicySource, firstNumber = 0): Rule[] {
@@ -90,7 +90,7 @@ function split({ file, text }: PolicySource): { policies: string[]; policy_templ
   if (Buffer.byteLength(text) > MAX_POLICY_BYTES) {
     throw new UserError(`${file} is over ${MAX_POLICY_BYTES / 1024} KB. Join rules, for example with a list of hosts.`);
   }
-  const code = text.replace(STRINGS_AND_COMMENTS, (skipped) => skipped.replace(/./g, ' '));
+  const code = text.replace(STRINGS_AND_COMMENTS, (skipped) => skipped.replace(/[^\n]/g, ' '));
   if (!code.trim()) return { policies: [], policy_templates: [] };
   refuseDepth(file, code);
   const answer = cedar().policySetTextToParts(text);
@@ -139,6 +139,8 @@ function syntaxFix(line: string, { message, help, sourceLocations }: DetailedErr
   if (message.includes('end of input')) return 'Close every bracket and string, and end each rule with a semicolon.';
   if (/^\s*(@|permit|forbid)/.test(line) && /token `[@(]`/.test(message))
     return 'End the rule before it with a semicolon.';
+  if (message === 'invalid token')
+    return 'Remove the stray character or close the string. It may be invisible, or a look-alike.';
   const hint = help ?? sourceLocations?.[0]?.label;
   return hint ? `Cedar says: ${hint}` : 'Compare it with the recipes in docs/policy.md.';
 }

@@ -1,4 +1,4 @@
-import { readFileSync, symlinkSync } from 'node:fs';
+import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { attempt } from '../../src/onboard/doctor/finding.ts';
@@ -11,7 +11,8 @@ import { gitHubScene } from '../support/scene.ts';
 import { COMMIT, POLICY, project, WORKFLOW } from './project.ts';
 
 const SHIPPED = readFileSync(join(ROOT, 'workflows/strands-command.yml'), 'utf8');
-const READY = SHIPPED.replaceAll('OWNER/REPO', 'acme/strands').replaceAll('@REF', `@${COMMIT}`);
+const pinned = (text) => text.replaceAll('OWNER/REPO', 'acme/strands').replaceAll('@REF', `@${COMMIT}`);
+const READY = pinned(SHIPPED);
 
 /** Each finding's state and subject, for those that are not ok. */
 const faults = ({ stdout }) =>
@@ -99,6 +100,12 @@ test('what GitHub does not show, and a model with no credentials here, are unche
   expect(bedrock.requests).toEqual([]);
 });
 
+test('a model that is throttled or out of reach is unchecked', async () => {
+  const { doctor } = await onboarded({ turns: [{ error: 'ThrottlingException', message: 'Slow down' }] });
+  expect(faults(await doctor())).toEqual(['unchecked model']);
+  expect(faults(await doctor({ AWS_ENDPOINT_URL_BEDROCK_RUNTIME: 'http://127.0.0.1:1' }))).toEqual(['unchecked model']);
+});
+
 test('bad configuration is reported with file and line, all of it at once, and misnamed files too', async () => {
   const { doctor, dir } = await onboarded();
   writeFiles(dir, {
@@ -151,6 +158,20 @@ test('on macOS, init, doctor, policy and audit work, and the box is unchecked', 
 
 describe('a workflow', () => {
   const check = (text) => attempt(async () => checkWorkflow(readWorkflow({ path: 'w.yml', text })));
+
+  test.each(readdirSync(join(ROOT, 'workflows')).filter((name) => name.endsWith('.yml')))(
+    'from workflows/%s has no fault once pinned',
+    async (name) => {
+      expect(await check(pinned(readFileSync(join(ROOT, 'workflows', name), 'utf8')))).toEqual([
+        { state: 'ok', text: 'w.yml' },
+      ]);
+    },
+  );
+
+  test('that was moved over from the Python version has no problem', async () => {
+    const findings = await check(pinned(readFileSync(join(ROOT, 'test/e2e/original-workflow.yml'), 'utf8')));
+    expect(findings).toEqual([{ state: 'warning', text: expect.stringContaining('no task_digest') }]);
+  });
 
   test.each([
     ['as shipped', () => SHIPPED, 'problem', /placeholder/],

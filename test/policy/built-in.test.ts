@@ -179,18 +179,21 @@ describe('writes', () => {
   });
 
   test('untrusted input narrows writes again where the repository had widened them', () => {
-    const widened = '@id("this_item_only") permit (principal, action, resource) when { false };';
+    const widened = ['this_item_only', 'this_repository_only']
+      .map((id) => `@id("${id}") permit (principal, action, resource) when { false };`)
+      .join('');
     const policy = testPolicy(widened, { run: EVERY_WRITE });
     const requests = [
       write('add_issue_comment', { target: 'other', number: 99 }),
+      write('create_issue', { repository: 'acme/other' }),
       write('create_issue', { count: 5 }),
       write('create_issue', { count: 4 }),
       write('create_pull_request'),
     ];
     const verdicts = () => requests.map((request) => verdict(policy, request));
-    expect(verdicts()).toEqual(Array(4).fill('permit writes'));
+    expect(verdicts()).toEqual(Array(5).fill('permit writes'));
     policy.markUntrusted();
-    expect(verdicts()).toEqual(['deny untrusted_writes', 'deny untrusted_writes', 'permit writes', 'permit writes']);
+    expect(verdicts()).toEqual([...Array(3).fill('deny untrusted_writes'), 'permit writes', 'permit writes']);
   });
 
   test.each([

@@ -36,6 +36,7 @@ test.each([
   ],
   ['a missing last semicolon', `forbid ${scope('fs:read')}`, 3, /end each rule with a semicolon/],
   ['curly quotes', when('fs:read', 'context.input.path == “/a”'), 4, /straight double quotes/],
+  ['an invisible character', when('fs:read', 'true\u200b'), 4, /stray character/],
   ['a # comment', '# no deletes', 3, /Start a comment with \/\//],
   [
     'a temporal block',
@@ -129,6 +130,8 @@ test('all problems are listed at once, in the order of the file, past the tenth 
 test.each([
   ['CRLF', (text) => text.replaceAll('\n', '\r\n')],
   ['CR', (text) => text.replaceAll('\n', '\r')],
+  ['a line separator in a comment', (text) => `// a\u2028b${text}`],
+  ['no-break spaces', (text) => text.replaceAll(';\n', ';\u00a0\n')],
   ['a BOM', (text) => `\uFEFF${text}`],
 ])('a file with %s gives the same rules', (_, variant) => {
   expect(load(variant(BOX_POLICY))).toEqual(load(BOX_POLICY));

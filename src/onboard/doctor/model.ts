@@ -1,9 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { causesOf, isPassing, isUnreachable } from '../../agent/models/failures.ts';
+import type { Provider } from '../../agent/models/provider.ts';
 import { type ModelSpec, parseModelSpec } from '../../agent/models/spec.ts';
+import { localSettings } from '../../agent/settings.ts';
 import { DEFAULT_REGION } from '../../aws/names.ts';
 import { messageOf } from '../../errors.ts';
-import type { Environment, Log } from '../../log.ts';
+import type { Environment } from '../../log.ts';
 import type { Secrets } from '../../text/secrets.ts';
 import { type Finding, ok, problem, unchecked } from './finding.ts';
 import { useOf, type WorkflowFile } from './workflow-file.ts';
@@ -13,14 +16,13 @@ const TIMEOUT_MS = 60_000;
 interface Surroundings {
   host: Environment;
   secrets: Secrets;
-  log: Log;
 }
 
 /** Asks the workflow's model for one word, with the user's credentials: nobody but a job can assume the role. */
 export async function checkModel(
   given: string | undefined,
   workflows: WorkflowFile[],
-  { host, secrets, log }: Surroundings,
+  { host, secrets }: Surroundings,
 ): Promise<Finding[]> {
   const step = workflows.map((workflow) => useOf(workflow, 'agent-runner')?.step).find(Boolean);
   const model = given ?? step?.with.model ?? '';
@@ -32,25 +34,25 @@ export async function checkModel(
   const missing = missingCredentials(spec, host);
   if (missing) return [unchecked(`To try ${spec.id} from here, ${missing}.`)];
 
-  const [{ localSettings }, { MeteredModel }, { textMessage }] = await Promise.all([
-    import('../../agent/settings.ts'),
-    import('../../agent/models/metered.ts'),
-    import('../../agent/summary.ts'),
-  ]);
   const { provider } = await localSettings({ model, host: { ...host, AWS_REGION: region }, secrets });
+  return [await ask(provider, spec)];
+}
+
+async function ask(provider: Provider, { id }: ModelSpec): Promise<Finding> {
+  const { textMessage } = await import('../../agent/summary.ts');
   const cancelSignal = AbortSignal.timeout(TIMEOUT_MS);
-  const metered = new MeteredModel({
-    connection: await provider(() => {}, cancelSignal),
-    firstWaitMs: 100,
-    log,
-    onTokens() {},
-  });
+  const { model, advice } = await provider(() => {}, cancelSignal);
   try {
-    await metered.reply([textMessage('user', 'Answer with the word OK.')], { cancelSignal });
-    return [ok(`${spec.id} answers to your credentials. The workflow's own can be tried only by a run.`)];
+    await Array.fromAsync(model.stream([textMessage('user', 'Answer with the word OK.')], { cancelSignal }));
+    return ok(`${id} answers to your credentials. The workflow's own can be tried only by a run.`);
   } catch (error) {
-    if (cancelSignal.aborted) return [unchecked(`${spec.id} did not answer within ${TIMEOUT_MS / 1000} s.`)];
-    return [problem(messageOf(error))];
+    const causes = causesOf(error);
+    const text = `${id} did not answer: ${messageOf(error).replace(/\.$/, '')}. ${causes.map((cause) => advice?.(cause)).find(Boolean) ?? ''}`;
+    // None of these says anything about access to the model.
+    const signedOut = causes.some(({ name }) => /CredentialsProvider|ExpiredToken/.test(name));
+    return signedOut || cancelSignal.aborted || isUnreachable(causes) || isPassing(causes)
+      ? unchecked(text)
+      : problem(text);
   }
 }
 

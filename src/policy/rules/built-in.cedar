@@ -152,7 +152,11 @@ when { context.input.target == "other" };
 @description("Once this session has read untrusted text, it writes only to its own item, that item's pull request and at most 5 new issues.")
 forbid (principal, action == Box::Action::"github:write", resource)
 when { context.run.untrusted_input }
-when { context.input.target == "other" || (context.input.function == "create_issue" && context.input.count >= 5) };
+when {
+  context.input.target == "other" ||
+  context.input.repository != context.run.repository ||
+  (context.input.function == "create_issue" && context.input.count >= 5)
+};
 
 @id("limit_pull_requests")
 @description("A run opens one pull request.")
