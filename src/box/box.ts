@@ -19,7 +19,7 @@ export interface Egress {
   files: readonly string[];
   /** Proxy and CA settings, registry settings, and the stand-ins for secrets. */
   env: Readonly<Record<string, string>>;
-  /** Fills `files`. It is awaited before each program starts, and does its work once. */
+  /** Fills `files`. It is awaited before each program that may use the network, and does its work once. */
   prepare(): Promise<void>;
   /** Calls the listener with the denial text of each connection or request from the box that is refused. */
   onRefusal(listener: (denial: string) => void): void;

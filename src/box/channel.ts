@@ -24,18 +24,20 @@ export const FromSupervisor = {
   ready: 0,
   /** id: the question; a: the command; b: the scope; c: the operation. The program's name, NUL, the path. */
   askFile: 1,
+  /** The same, about an access that nobody is making. */
+  weighFile: 2,
   /** id: the question; a: the command; b: the scope. Strings: folder, path as named, real path, argv. */
-  askProgram: 2,
+  askProgram: 3,
   /** From the verdict table, for the log. a: the verdict's number; b: the scope; c: the operation. The path. */
-  permitted: 3,
+  permitted: 4,
   /** id: the command; a: the stream. */
-  output: 4,
+  output: 5,
   /** id: the command, whose input has been taken. */
-  written: 5,
+  written: 6,
   /** id: the command; a: its status; b: its process group. */
-  exited: 6,
+  exited: 7,
   /** `killAll` is done. */
-  emptied: 7,
+  emptied: 8,
 } as const;
 
 /** The last two also answer for every request that is alike; `logAlike` reports each of those. */

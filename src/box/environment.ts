@@ -1,4 +1,4 @@
-import { isAbsolute } from 'node:path';
+import { isAbsolute, resolve } from 'node:path';
 import type { Environment } from '../log.ts';
 
 export const SYSTEM_PATH = ['/usr/local/sbin', '/usr/local/bin', '/usr/sbin', '/usr/bin', '/sbin', '/bin'];
@@ -27,12 +27,17 @@ export function searchPath(host: Environment): string[] {
   return [...new Set([...(host.PATH ?? '').split(':').filter((folder) => isAbsolute(folder)), ...SYSTEM_PATH])];
 }
 
-export function baseEnvironment(host: Environment, home: string): Record<string, string> {
+/** The box's private home lies at the path of the launcher's, so that toolchains find themselves. */
+export function homeOf({ HOME = '' }: Environment): string {
+  return isAbsolute(HOME) && resolve(HOME) !== '/' ? resolve(HOME) : '/home/box';
+}
+
+export function baseEnvironment(host: Environment): Record<string, string> {
   const passed = PASSED.flatMap((name) => (host[name] ? [[name, host[name]]] : []));
   return {
     LANG: 'C.UTF-8',
     ...Object.fromEntries(passed),
-    HOME: home,
+    HOME: homeOf(host),
     PATH: searchPath(host).join(':'),
     SHELL: '/bin/bash',
     TERM: 'dumb',

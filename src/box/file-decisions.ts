@@ -85,8 +85,7 @@ export class FileDecisions {
     this.patterns = this.#rulesFitTable ? all : own;
   }
 
-  /** Decides and logs. */
-  decide(access: FileAccess): FileVerdict {
+  evaluate(access: FileAccess): FileVerdict {
     const { operation, path } = access;
     const lies = (roots: readonly string[] = []) => roots.some((root) => isWithin(root, path));
     const inWorkspace = isWithin(this.#places.workspace, path);
@@ -105,9 +104,7 @@ export class FileDecisions {
       const decision = this.#policy.evaluate(request);
       return granted && decision.cause === 'no_match' ? enforced('grant') : decision;
     };
-    const request = this.#request(access);
-    const decision = evaluate(request);
-    this.#policy.record(request, decision);
+    const decision = evaluate(this.#request(access));
     if (!decision.permitted || !this.#rulesFitTable) return { decision, lasting: false };
     if (!inWorkspace || !this.#places.preexistingUntracked) return { decision, lasting: true };
 
@@ -126,7 +123,6 @@ export class FileDecisions {
 
   #refuse(access: FileAccess, gate: string, description: string): FileVerdict {
     const decision = enforced(gate, denialText(this.#request(access), [{ id: `enforcement:${gate}`, description }]));
-    this.record(access, decision);
     return { decision, lasting: false };
   }
 

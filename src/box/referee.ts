@@ -1,7 +1,16 @@
 import { visible } from '../policy/denial.ts';
 import type { Decision } from '../policy/request.ts';
 import type { BoxOptions } from './box.ts';
-import { type Message, Numbering, packStrings, Ruling, type Send, ToSupervisor, unpackStrings } from './channel.ts';
+import {
+  FromSupervisor,
+  type Message,
+  Numbering,
+  packStrings,
+  Ruling,
+  type Send,
+  ToSupervisor,
+  unpackStrings,
+} from './channel.ts';
 import { type FileAccess, FileDecisions, OPERATIONS } from './file-decisions.ts';
 import { decideProgram, type Scope } from './program-decisions.ts';
 
@@ -39,11 +48,16 @@ export class Referee {
   answerFile(question: Message): void {
     const text = question.payload.toString();
     const split = text.indexOf('\0');
-    const { decision, lasting } = this.#files.decide(this.#access(question, text.slice(split + 1)));
-    if (!decision) this.#allow(question, Ruling.allowAlike);
-    else if (!decision.permitted) this.#refuse(question, visible(text.slice(0, split)), decision);
-    else if (lasting) this.#allow(question, Ruling.logAlike, this.#verdicts.numberOf(decision));
-    else this.#allow(question, Ruling.allowOnce);
+    const access = this.#access(question, text.slice(split + 1));
+    const { decision, lasting } = this.#files.evaluate(access);
+    const made = question.kind === FromSupervisor.askFile;
+    if (decision && made) this.#files.record(access, decision);
+
+    if (!decision) this.#answer(question, Ruling.allowAlike);
+    else if (!decision.permitted && made) this.#refuse(question, visible(text.slice(0, split)), decision);
+    else if (!decision.permitted) this.#answer(question, Ruling.refuse);
+    else if (lasting) this.#answer(question, Ruling.logAlike, this.#verdicts.numberOf(decision));
+    else this.#answer(question, Ruling.allowOnce);
   }
 
   answerProgram(question: Message): void {
@@ -52,7 +66,7 @@ export class Referee {
     const surroundings = { policy, home, workspace: workspace.path, granted: grants?.exec ?? [] };
     const { decision, scope } = decideProgram({ cwd, named, real, argv }, this.scopes.get(question.b), surroundings);
     if (decision && !decision.permitted) this.#refuse(question, 'effect denied', decision);
-    else this.#allow(question, Ruling.allowOnce, this.scopes.numberOf(scope));
+    else this.#answer(question, Ruling.allowOnce, this.scopes.numberOf(scope));
   }
 
   recordPermit(report: Message): void {
@@ -65,7 +79,7 @@ export class Referee {
     return { operation, path, origin: this.scopes.get(scope).origin };
   }
 
-  #allow({ id }: Message, ruling: number, value = 0): void {
+  #answer({ id }: Message, ruling: number, value = 0): void {
     this.#options.send({ kind: ToSupervisor.answer, id, a: ruling, b: value });
   }
 

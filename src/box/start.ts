@@ -1,13 +1,12 @@
 import { execFile } from 'node:child_process';
-import { mkdtempSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
-import { isAbsolute, join, resolve } from 'node:path';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf } from '../errors.ts';
 import type { Box, BoxOptions, BoxProcess, Command, CommandResult, RunOptions } from './box.ts';
 import { cannotStart } from './bubblewrap.ts';
 import { FromSupervisor, type Message, openChannel, packStrings, type Send, ToSupervisor } from './channel.ts';
-import { baseEnvironment } from './environment.ts';
+import { baseEnvironment, homeOf } from './environment.ts';
 import * as files from './files.ts';
 import { type Launched, launch } from './launch.ts';
 import { layOut } from './mounts.ts';
@@ -21,13 +20,23 @@ const KILLED = 128 + 9;
 const GRACE_MS = 1000;
 
 /** Throws a UserError that names the fix if the box cannot start. */
-export async function startBox(options: BoxOptions): Promise<Box> {
-  const box = new SupervisedBox({
-    ...options,
-    workspace: { ...options.workspace, path: resolve(options.workspace.path) },
-  });
-  await box.ready;
-  return box;
+export async function startBox(given: BoxOptions): Promise<Box> {
+  const options = { ...given, workspace: { ...given.workspace, path: resolve(given.workspace.path) } };
+  const ownDir = await mkdtemp(join(options.stateDir, 'box-'));
+  try {
+    const box = new SupervisedBox(options, ownDir);
+    await box.ready;
+    return box;
+  } catch (error) {
+    await removeTree(ownDir);
+    throw error;
+  }
+}
+
+async function removeTree(dir: string): Promise<void> {
+  const remove = () => rm(dir, { recursive: true, force: true });
+  // Go's module cache, for one, is made of read-only folders.
+  await remove().catch(() => promisify(execFile)('/bin/chmod', ['-R', 'u+rwX', dir]).then(remove));
 }
 
 class SupervisedBox implements Box {
@@ -48,13 +57,13 @@ class SupervisedBox implements Box {
   /** Why the box can no longer be used. */
   #stopped: string | undefined;
 
-  constructor(options: BoxOptions) {
-    const { host, egress, stateDir } = options;
-    const home = host.HOME && isAbsolute(host.HOME) && resolve(host.HOME) !== '/' ? resolve(host.HOME) : '/home/box';
+  constructor(options: BoxOptions, ownDir: string) {
+    const { host, egress } = options;
+    const home = homeOf(host);
     this.#options = options;
-    this.#ownDir = mkdtempSync(join(stateDir, 'box-'));
-    this.#env = { ...baseEnvironment(host, home), ...options.env, ...egress?.env };
-    const { args, readable } = layOut(options, home, this.#ownDir);
+    this.#ownDir = ownDir;
+    this.#env = { ...baseEnvironment(host), ...options.env, ...egress?.env };
+    const { args, readable } = layOut(options, home, ownDir);
     this.#launched = launch(options, args);
     this.#launched.ended.then((complaint) => this.#end(complaint));
     this.#send = openChannel(this.#launched.socket, (message) => this.#receive(message));
@@ -113,9 +122,7 @@ class SupervisedBox implements Box {
     // Ending only our half lets the last decisions arrive for the log.
     this.#launched.socket.end();
     await this.#launched.ended;
-    const remove = () => rm(this.#ownDir, { recursive: true, force: true });
-    // Go's module cache, for one, is made of read-only folders.
-    await remove().catch(() => promisify(execFile)('/bin/chmod', ['-R', 'u+rwX', this.#ownDir]).then(remove));
+    await removeTree(this.#ownDir);
   }
 
   async #start(command: Command, mergeOutput = false): Promise<RelayedProcess> {
@@ -126,7 +133,8 @@ class SupervisedBox implements Box {
     if (argv.length === 0) throw new Error('A command needs a program.');
     if (strings.some((text) => text.includes('\0')))
       throw new Error('A command or a path cannot hold a NUL character.');
-    await this.#options.egress?.prepare();
+    // The launcher's own programs use no network, and some run before the first model call.
+    if (!admitted || origin !== 'tool') await this.#options.egress?.prepare();
     if (this.#stopped) throw new Error(`The box has stopped: ${this.#stopped}`);
 
     const id = ++this.#lastCommand;
@@ -154,6 +162,7 @@ class SupervisedBox implements Box {
         this.#ready.resolve();
         break;
       case FromSupervisor.askFile:
+      case FromSupervisor.weighFile:
         this.#referee.answerFile(message);
         break;
       case FromSupervisor.askProgram:

@@ -5,19 +5,21 @@ import { searchPath, TOOLCHAIN_ROOTS } from './environment.ts';
 import { isWithin, realPath } from './paths.ts';
 
 /** What is shown of a toolchain's root. The rest, such as `etc/npmrc` or `credentials.toml`, stays outside. */
-const PARTS = new RegExp(
-  `^(${[
-    'bin|sbin|lib|lib32|lib64|libexec|include|share|[a-z0-9_]+-(conda-)?linux-gnu',
-    'pyvenv\\.cfg|conda-meta|ssl', // Python
-    'shims|versions|version|plugins|completions|installs|toolchains|settings\\.toml', // version managers
-    'conf|jmods|release|boot', // Java and Maven
-    'api|pkg|src|go\\.env|VERSION', // Go
-    'dotnet|host|packs|sdk|sdk-manifests|shared|templates', // .NET
-  ].join('|')})$`,
-);
+const PARTS = ['bin', 'sbin', 'lib', 'lib32', 'lib64', 'libexec', 'include', 'share', 'pyvenv.cfg'];
+
+/** More parts, of a root that holds the first of them. Elsewhere a `conf` or a `src` could be anybody's. */
+const PARTS_BY_KIND = [
+  ['conda-meta', 'ssl', 'x86_64-conda-linux-gnu', 'aarch64-conda-linux-gnu'],
+  ['shims', 'versions', 'version', 'plugins', 'installs'], // pyenv, rbenv, asdf, mise
+  ['toolchains', 'settings.toml'], // rustup
+  ['release', 'conf', 'jmods'], // Java
+  ['boot', 'conf'], // Maven
+  ['go.env', 'VERSION', 'api', 'pkg', 'src'],
+  ['dotnet', 'host', 'packs', 'sdk', 'sdk-manifests', 'shared', 'templates'],
+];
 
 /** `~/.local/share` holds keyrings and every application's data. */
-const PARTS_OF_LOCAL = /^(bin|lib|include)$/;
+const PARTS_OF_LOCAL = ['bin', 'lib', 'include'];
 
 const CREDENTIALS =
   /^(\.env(\..*)?|\.git-credentials|\.netrc|\.?npmrc|\.pypirc|auth\.json|credentials(\.(toml|json))?|id_(rsa|dsa|ecdsa|ed25519)|settings(-security)?\.xml|.*\.(key|p12|pfx))$/;
@@ -42,9 +44,10 @@ interface Surroundings {
 export function findToolchains({ host, home, system, offLimits }: Surroundings): Toolchains {
   const shown = new Set<string>();
   const scanned = new Set<string>();
-  const personal = [home, realPath(home) ?? home, '/tmp', '/var/tmp', '/run', '/etc'];
+  const personal = [home, realPath(home) ?? home, host.RUNNER_TEMP ?? '/tmp', '/tmp', '/var/tmp', '/run', '/etc'];
 
-  const isShown = (path: string) => [...system, ...shown].some((folder) => isWithin(folder, path));
+  const inSystem = (path: string) => system.some((folder) => isWithin(folder, path));
+  const isShown = (path: string) => inSystem(path) || [...shown].some((folder) => isWithin(folder, path));
   const holdsPersonal = (path: string) => personal.some((folder) => isWithin(path, folder));
   const isOffLimits = (path: string) => offLimits.some((folder) => isWithin(folder, path) || isWithin(path, folder));
 
@@ -57,15 +60,16 @@ export function findToolchains({ host, home, system, offLimits }: Surroundings):
 
   function showRoot(root: string): void {
     if (holdsPersonal(root) || isOffLimits(root) || isShown(root)) return;
-    const parts = root === join(home, '.local') ? PARTS_OF_LOCAL : PARTS;
-    for (const { name } of entries(root)) if (parts.test(name)) show(join(root, name));
+    const names = entries(root).map(({ name }) => name);
+    const ofItsKind = PARTS_BY_KIND.filter(([marker = '']) => names.includes(marker)).flat();
+    const parts = root === join(home, '.local') ? PARTS_OF_LOCAL : [...PARTS, ...ofItsKind];
+    for (const name of names) if (parts.includes(name)) show(join(root, name));
   }
 
   function showPrograms(folder: string): void {
     if (scanned.has(folder)) return;
     scanned.add(folder);
-    // The distribution's own programs need nothing outside /usr.
-    if (/^\/usr\/s?bin$/.test(realPath(folder) ?? '') || !show(packagesAround(folder) ?? folder)) return;
+    if (!show(packagesAround(folder) ?? folder)) return;
     for (const spelling of new Set([folder, realPath(folder) ?? folder])) {
       if (/^(s?bin|shims)$/.test(basename(spelling))) showRoot(dirname(spelling));
     }
@@ -74,15 +78,19 @@ export function findToolchains({ host, home, system, offLimits }: Surroundings):
 
   /** pipx, uv and Homebrew put only a link on `PATH`, and a virtual environment links to its Python. */
   function followLink(link: string): void {
-    if (!isProgram(link)) return;
-    const target = resolve(realPath(dirname(link)) ?? '', readlinkSync(link));
-    const packages = packagesAround(target);
-    if (packages) show(packages);
-    else if (basename(dirname(target)) === 'bin') showPrograms(dirname(target));
-    else show(target);
+    const real = realPath(link);
+    if (!real || (inSystem(link) && inSystem(real)) || !isProgram(real)) return;
+    for (const target of [resolve(realPath(dirname(link)) ?? '', readlinkSync(link)), real]) {
+      const packages = packagesAround(target);
+      if (packages) show(packages);
+      else if (basename(dirname(target)) === 'bin') showPrograms(dirname(target));
+      else show(target);
+    }
   }
 
-  for (const folder of searchPath(host)) showPrograms(resolve(folder));
+  // /bin is /usr/bin on most systems, and has too many links to follow twice.
+  const folders = searchPath(host).map((folder) => (inSystem(folder) && realPath(folder)) || resolve(folder));
+  for (const folder of folders) showPrograms(folder);
   const roots = TOOLCHAIN_ROOTS.map((name) => host[name]);
   if (scanned.has(join(home, '.cargo/bin'))) roots.push(join(home, '.rustup'));
   for (const root of roots) if (root && isAbsolute(root)) showRoot(resolve(root));
@@ -104,7 +112,6 @@ function packagesAround(path: string): string | undefined {
 }
 
 function isProgram(path: string): boolean {
-  if (!realPath(path)) return false;
   const found = statSync(path);
   return found.isFile() && (found.mode & 0o111) !== 0;
 }

@@ -66,7 +66,8 @@ int set_attribute(struct call *call, int dir, uint64_t path, int flags, const ui
   PLACE(place);
   int error = read_memory(call, arguments[1], value, size);
   if (!error) error = reach(call, SET_PERMISSIONS, dir, path, flags, &place);
-  return error ? error : outcome((place.pin >= 0 ? setxattr : lsetxattr)(place.at, name, value, size, (int)arguments[3]));
+  if (error) return error;
+  return outcome((place.pin >= 0 ? setxattr : lsetxattr)(place.at, name, value, size, (int)arguments[3]));
 }
 
 int remove_attribute(struct call *call, int dir, uint64_t path, int flags, uint64_t name_address) {

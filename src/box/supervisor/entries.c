@@ -74,7 +74,7 @@ static int prepare_socket_file(struct call *call, const char *text) {
   snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash + 1 - text) : 0, text);
   strrchr(place.path, '/')[1] = 0;
   if (stat(folder, &reached) < 0 || stat(place.path, &decided) < 0) return -errno;
-  return reached.st_dev == decided.st_dev && reached.st_ino == decided.st_ino ? 0 : -EACCES;
+  return same_file(&reached, &decided) ? 0 : -EACCES;
 }
 
 // Every address is bound here, because the caller could turn a checked one into a path before the kernel read it.
@@ -97,15 +97,13 @@ int bind_socket(struct call *call, int descriptor, uint64_t address, uint32_t si
   return error;
 }
 
-static bool may_remove(struct call *call, const struct place *place) {
-  return permitted(call, place->type == S_IFDIR ? REMOVE_DIR : REMOVE_FILE, place->path);
-}
+static enum operation removal(mode_t type) { return type == S_IFDIR ? REMOVE_DIR : REMOVE_FILE; }
 
 int remove_entry(struct call *call, int dir, uint64_t path, int flags) {
   PLACE(place);
   int error = locate(call, dir, path, ENTRY, &place);
   if (error || !place.type) return error ? error : -ENOENT;
-  if (!permitted(call, READ_METADATA, place.path) || !may_remove(call, &place)) return -EACCES;
+  if (!permitted(call, READ_METADATA, place.path) || !permitted(call, removal(place.type), place.path)) return -EACCES;
   return outcome(unlinkat(AT_FDCWD, place.at, flags));
 }
 
@@ -145,6 +143,9 @@ static int may_move(struct call *call, char *from, char *to, mode_t type) {
   if (!permitted(call, RENAME, from) || !permitted(call, READ_CONTENT, from) || !permitted(call, RENAME, to) ||
       !permitted(call, creation, to))
     return -EACCES;
+  // A move is no delete, unless it takes what may not be deleted to where it may.
+  bool frees = !would_permit(call, removal(type), from) && would_permit(call, removal(type), to);
+  if (frees && !permitted(call, removal(type), from)) return -EACCES;
   return type == S_IFDIR ? may_move_contents(call, from, to) : 0;
 }
 
@@ -159,6 +160,6 @@ int rename_entry(struct call *call, int from_dir, uint64_t from, int to_dir, uin
 
   error = may_move(call, source.path, target.path, source.type);
   if (!error && target.type && flags & RENAME_EXCHANGE) error = may_move(call, target.path, source.path, target.type);
-  else if (!error && target.type && !may_remove(call, &target)) error = -EACCES;
+  else if (!error && target.type && !permitted(call, removal(target.type), target.path)) error = -EACCES;
   return error ? error : outcome(syscall(SYS_renameat2, AT_FDCWD, source.at, AT_FDCWD, target.at, flags));
 }

@@ -22,8 +22,7 @@ static bool already_holds(const struct call *call, const struct place *place, in
   if (held < 0) return false;
   struct stat theirs, ours;
   int access = fcntl(held, F_GETFL);
-  bool same = fstat(held, &theirs) == 0 && fstat(place->pin, &ours) == 0 && theirs.st_dev == ours.st_dev &&
-              theirs.st_ino == ours.st_ino;
+  bool same = fstat(held, &theirs) == 0 && fstat(place->pin, &ours) == 0 && same_file(&theirs, &ours);
   close(held);
   return same && !(access & O_PATH) && (reads(access) || !reads(flags)) && (writes(access) || !writes(flags));
 }

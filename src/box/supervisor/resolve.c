@@ -63,14 +63,15 @@ static int jump(struct place *place) {
   snprintf(place->at, sizeof place->at, "/proc/self/fd/%d", place->pin);
   int size = read_link(place->at, place->path);
   if (size < 0) return size;
-
-  int file = place->path[0] == '/' ? open_without_links(place->path, O_PATH | O_NOFOLLOW, 0) : -ENOENT;
-  if (file == -EACCES) return file;
-  if (file < 0) return 0;
-  bool same = fstat(file, &named) == 0 && named.st_dev == pinned.st_dev && named.st_ino == pinned.st_ino;
+  if (place->path[0] != '/') return 0;
+  int file = open_without_links(place->path, O_PATH | O_NOFOLLOW, 0);
+  // What has no path needs no decision, so running out of descriptors must not pass for that.
+  if (file < 0) return file == -ENOENT || file == -ENOTDIR || file == -ELOOP ? 0 : file;
+  int error = outcome(fstat(file, &named));
   close(file);
-  if (same) release_place(place);
-  if (same && size == 1) place->path[0] = 0;
+  if (error || !same_file(&named, &pinned)) return error;
+  release_place(place);
+  if (size == 1) place->path[0] = 0;
   return 0;
 }
 

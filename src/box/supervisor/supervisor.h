@@ -22,6 +22,10 @@
 // A system call's result as the kernel gives it: negative errno on failure.
 static inline int outcome(long result) { return result < 0 ? -errno : (int)result; }
 
+static inline bool same_file(const struct stat *a, const struct stat *b) {
+  return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 // main.c
 
 // Ends the supervisor, and with it every process in the box.
@@ -32,7 +36,7 @@ void *allocate(size_t size);
 
 enum { CHANNEL = 3, MAX_DENIAL = 8192 };
 enum from_launcher { PATTERNS, FORGET, ANSWER, START, INPUT, PAUSE, SIGNAL, KILL_ALL };
-enum to_launcher { READY, ASK_FILE, ASK_PROGRAM, PERMITTED, OUTPUT, WRITTEN, EXITED, EMPTIED };
+enum to_launcher { READY, ASK_FILE, WEIGH_FILE, ASK_PROGRAM, PERMITTED, OUTPUT, WRITTEN, EXITED, EMPTIED };
 enum ruling { REFUSE, ALLOW_ONCE, ALLOW_ALIKE, LOG_ALIKE };
 enum operation {
   READ_CONTENT,
@@ -144,6 +148,8 @@ int open_without_links(const char *path, int flags, mode_t mode);
 void load_patterns(const struct message *message, char *payload);
 void forget_verdicts(void);
 bool permitted(struct call *call, enum operation operation, const char *path);
+// The verdict on an operation that nobody is making, so it is neither logged nor told.
+bool would_permit(struct call *call, enum operation operation, const char *path);
 
 // workers.c
 

@@ -128,19 +128,17 @@ static void remember(const struct likeness *likeness, struct answer answer, unsi
   pthread_mutex_unlock(&lock);
 }
 
-static struct answer ask_about(struct call *call, enum operation operation, const char *path) {
+static struct answer ask_about(struct call *call, struct message question, const char *path) {
   char payload[32 + PATH_MAX];
   // The program's name, with a NUL for its newline, and then the path.
   int name = read_proc(call, "comm", payload, 32);
-  if (name <= 0) return (struct answer){.ruling = REFUSE};
+  if (name <= 0) name = 1;
   payload[name - 1] = 0;
-  uint32_t size = (uint32_t)(stpcpy(payload + name, path) - payload);
-  struct message question = {
-      .kind = ASK_FILE, .a = call->tag.command, .b = call->tag.scope, .c = operation, .size = size};
+  question.size = (uint32_t)(stpcpy(payload + name, path) - payload);
   return ask(question, payload, call->denial);
 }
 
-bool permitted(struct call *call, enum operation operation, const char *path) {
+static bool judge(struct call *call, enum to_launcher kind, enum operation operation, const char *path) {
   struct likeness likeness = {.operation = operation, .scope = call->tag.scope};
   classify(path, &likeness);
   pthread_mutex_lock(&lock);
@@ -148,13 +146,21 @@ bool permitted(struct call *call, enum operation operation, const char *path) {
   unsigned asked_in = generation;
   pthread_mutex_unlock(&lock);
 
-  if (answer.ruling == LOG_ALIKE) {
-    uint32_t size = (uint32_t)strlen(path);
-    post_later((struct message){.kind = PERMITTED, .a = answer.value, .b = call->tag.scope, .c = operation, .size = size},
-               path);
-  } else if (answer.ruling == REFUSE) {
-    answer = ask_about(call, operation, path);
+  uint32_t scope = call->tag.scope;
+  if (answer.ruling == REFUSE) {
+    answer = ask_about(call, (struct message){.kind = kind, .a = call->tag.command, .b = scope, .c = operation}, path);
     if (answer.ruling == ALLOW_ALIKE || answer.ruling == LOG_ALIKE) remember(&likeness, answer, asked_in);
+  } else if (answer.ruling == LOG_ALIKE && kind == ASK_FILE) {
+    uint32_t size = (uint32_t)strlen(path);
+    post_later((struct message){.kind = PERMITTED, .a = answer.value, .b = scope, .c = operation, .size = size}, path);
   }
   return answer.ruling != REFUSE;
+}
+
+bool permitted(struct call *call, enum operation operation, const char *path) {
+  return judge(call, ASK_FILE, operation, path);
+}
+
+bool would_permit(struct call *call, enum operation operation, const char *path) {
+  return judge(call, WEIGH_FILE, operation, path);
 }
