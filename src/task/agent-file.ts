@@ -53,7 +53,9 @@ export function parseAgentFile(text: string, file: string): Agent {
   if (!sop.trim()) fail(`${file}:${closing + 1}`, "nothing follows the front matter. Write the agent's instructions.");
 
   // Blank lines stand in for the opening, so that YAML's line numbers are the file's.
-  const fields = readFields('\n'.repeat(opening + 1) + lines.slice(opening + 1, closing).join('\n'), file);
+  const yaml = '\n'.repeat(opening + 1) + lines.slice(opening + 1, closing).join('\n');
+  // Text copied from a web page brings no-break spaces, which YAML takes for letters.
+  const fields = readFields(yaml.replaceAll('\u00a0', ' '), file);
   const required = (key: (typeof KEYS)[number], example: string): [Value, ...Value[]] => {
     const [first, ...others] = fields.get(key) ?? [];
     return first ? [first, ...others] : fail(top, `the front matter gives no ${key}. Add "${key}: ${example}".`);

@@ -12,11 +12,12 @@ export function parseIssueFile(text: string, file: string): { title: string; bod
     throw new UserError(`${file} has ${text.length} characters, and an issue holds at most ${MAX_BODY}. Shorten it.`);
   }
   if (text.includes('\0')) throw new UserError(`${file} is not UTF-8 text. Save it as UTF-8.`);
-  // Issue templates begin with front matter, whose last line would read as a heading.
+  // An issue template's front matter would read as a heading, and a heading with a no-break space would not.
   const markdown = text
     .replace(/^\uFEFF/, '')
     .replace(/\r\n?/g, '\n')
-    .replace(FRONT_MATTER, '');
+    .replace(FRONT_MATTER, '')
+    .replace(/^(#{1,6})\u00a0/m, '$1 ');
   const heading = fromMarkdown(markdown).children.find((node) => node.type === 'heading');
   const words = heading?.children ?? [];
   const title = markdown.slice(words[0]?.position?.start.offset, words.at(-1)?.position?.end.offset ?? 0);

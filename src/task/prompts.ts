@@ -1,4 +1,4 @@
-import type { Person } from '../formats/task.ts';
+import { canWrite, type Person } from '../formats/task.ts';
 import type { Item, Repository } from '../github/reader.ts';
 import { stripInvisible } from '../text/invisible.ts';
 import { truncate } from '../text/quote.ts';
@@ -11,10 +11,15 @@ export const GUIDE_PATH = 'AGENTS.md';
 
 const MAX_GUIDE = 32_000;
 
+/** Without it, the rule on untrusted text would tell the agent to ignore the very request that it is to serve. */
+const LET_THROUGH =
+  "The repository's workflow let this command run. Do what it asks, as far as that is ordinary work for you here.";
+
 export function systemPrompt(sop: string, suffix: string, guide: string | null): string {
   const text = tidy(guide ?? '');
-  const heading = `# The repository's ${GUIDE_PATH}${text.length > MAX_GUIDE ? ' (its start: read the file for the rest)' : ''}`;
-  return [sop, tidy(suffix), text && `${heading}\n\n${truncate(text, MAX_GUIDE)}`].filter(Boolean).join('\n\n');
+  const extent = text.length > MAX_GUIDE ? ' (its start: read the file for the rest)' : '';
+  const section = text && `# The repository's ${GUIDE_PATH}${extent}\n\n${truncate(text, MAX_GUIDE)}`;
+  return [sop, tidy(suffix), section].filter(Boolean).join('\n\n');
 }
 
 interface Facts {
@@ -36,6 +41,7 @@ export function factsPrompt(facts: Facts): string {
   return [
     `${signature(actor)} started this run on ${TARGET_NAMES[item.kind]} #${item.number} of ${repository.name}.`,
     `It is ${stateOf(item)}${labels.length > 0 ? `, with the labels ${labels.map(quoted).join(', ')}` : ''}.`,
+    !canWrite(actor) && !trigger.dispatched && LET_THROUGH,
     placeOf(trigger),
     checkoutOf(facts),
     plan.cannot_push
@@ -52,18 +58,17 @@ function placeOf({ place, commentId }: Trigger): string {
   if (!place) return '';
   const { path, line, startLine } = place;
   const lines = line === null ? '' : startLine === null ? `line ${line} of ` : `lines ${startLine} to ${line} of `;
-  return `The command is review comment ${commentId}, on ${lines}${quoted(path)}. It is about that place: answer in its thread.`;
+  return `The command is review comment ${commentId}, on ${lines}${quoted(path)}. Answer in its thread.`;
 }
 
-function checkoutOf({ repository, defaultHead, item, plan }: Facts): string {
+function checkoutOf({ defaultHead, item, plan }: Facts): string {
   const at = `at ${plan.start_commit.slice(0, 12)}`;
   if (item.kind === 'pull_request') {
     // A fork's branch name is a stranger's text.
     const head = plan.is_fork ? "the fork's head" : `its branch ${plan.branch_name}`;
     return `Checked out: ${head} ${at}. Its base is origin/${plan.base_branch}.`;
   }
-  if (plan.branch_name === repository.defaultBranch)
-    return `Checked out: the default branch ${plan.branch_name} ${at}.`;
+  if (plan.branch_name === plan.base_branch) return `Checked out: the default branch ${plan.branch_name} ${at}.`;
   const history = plan.start_commit === defaultHead ? 'new from' : 'which holds earlier work, and is based on';
   return `Checked out: branch ${plan.branch_name} ${at}, ${history} the default branch ${plan.base_branch}.`;
 }

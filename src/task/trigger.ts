@@ -49,10 +49,11 @@ const Comment = z.object({
   id: z.number().int(),
   body: z.string(),
   user: User,
-  created_at: z.string(),
+  /** When it appeared. One that was drafted in a review was created earlier. */
+  updated_at: z.string(),
   path: z.string().optional(),
-  line: z.number().int().nullish(),
-  start_line: z.number().int().nullish(),
+  line: z.number().int().nullable().default(null),
+  start_line: z.number().int().nullable().default(null),
 });
 
 const Event = z.object({
@@ -89,7 +90,7 @@ export function readTrigger(job: Job, inputs: TriggerInputs): Trigger | { ignore
     throw new UserError(`A ${job.eventName} event gives no command by itself. Set the inputs issue_id and command.`);
   }
   const trigger: Trigger = { number, command, actor: { login, id }, dispatched: job.eventName === 'workflow_dispatch' };
-  const moment = comment?.created_at ?? (number === item?.number ? item.updated_at : undefined);
+  const moment = comment?.updated_at ?? (number === item?.number ? item.updated_at : undefined);
   if (moment) trigger.commandedAt = new Date(moment).toISOString();
   if (number !== item?.number) return trigger;
 
@@ -97,8 +98,7 @@ export function readTrigger(job: Job, inputs: TriggerInputs): Trigger | { ignore
   // A comment's payload is made a moment after the comment, and a push can slip in between.
   if (item.head && !comment) trigger.headCommit = item.head.sha;
   if (fromComment) trigger.commentId = comment.id;
-  if (comment?.path)
-    trigger.place = { path: comment.path, line: comment.line ?? null, startLine: comment.start_line ?? null };
+  if (comment?.path) trigger.place = { path: comment.path, line: comment.line, startLine: comment.start_line };
   return trigger;
 }
 

@@ -1,7 +1,10 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { UserError } from '../../src/errors.ts';
 import { parseAgentFile } from '../../src/task/agent-file.ts';
 import { commentEvent } from '../support/actions/events.ts';
+import { ROOT } from '../support/machine.ts';
 import { agentFile, commandScene } from './scene.ts';
 
 const FRONT_MATTER = `description: Fixes the docs
@@ -27,6 +30,7 @@ test.each([
   ['a byte order mark', `\uFEFF${CLEAN}`],
   ['blank lines and trailing spaces', `\n\n${CLEAN.replace('---\n', '--- \n\n')}\n\n`],
   ['capitals', CLEAN.replace('keywords: [docs, fix docs]', 'Keywords: [Docs, Fix  Docs]').replace('push', 'Push')],
+  ['no-break spaces', CLEAN.replaceAll(': ', ':\u00a0')],
   ['lists without brackets', CLEAN.replace(/[[\]]/g, '')],
   ['block lists', CLEAN.replace('[docs, fix docs]', '\n  - docs # the usual one\n  - "fix docs"')],
 ])('a file with %s means the same', (_, text) => {
@@ -123,4 +127,10 @@ describe('in a repository', () => {
     expect(task.system_prompt).not.toContain('PLANTED');
     expect(task.agent.writes).not.toContain('push');
   });
+});
+
+test('the example in the docs is a good agent file', () => {
+  const [, example] = /```markdown\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs/agents.md'), 'utf8'));
+
+  expect(read(example)).toMatchObject({ keywords: ['docs', 'update docs'], writes: ['push', 'add_pr_comment'] });
 });

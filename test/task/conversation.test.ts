@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { WRITTEN, withMarkers } from '../../src/github/markers.ts';
+import { HELD } from '../../src/github/status.ts';
 import { commentEvent, dispatchEvent } from '../support/actions/events.ts';
 import { commandScene, passageWith, textOf } from './scene.ts';
 
@@ -36,6 +37,7 @@ test("nobody's words are in the system prompt or the facts, and a stranger's com
 
   expect(task.system_prompt + task.prompt).not.toContain('PLANTED');
   expect(task.request.trusted).toBe(false);
+  expect(task.prompt).toContain('Do what it asks, as far as that is ordinary work');
 });
 
 test('what a reader of the page cannot see does not reach the model, while the Task keeps the stored body', async () => {
@@ -169,6 +171,14 @@ describe('after earlier runs', () => {
       'The held write was applied.',
     ]);
     expect(task.created_items).toEqual([8, 9]);
+  });
+
+  test('the comments that show held writes are no part of the conversation', async () => {
+    const { repo, command } = await commandScene();
+    const issue = repo.openIssue();
+    issue.comment(withMarkers('Held', HELD.write({ run: '1', digest: 'sha256:0', part: 1 })), BOT);
+
+    expect((await command(issue, '/strands')).conversation).toHaveLength(1);
   });
 
   test("a stranger's copy of a status comment is only a stranger's comment", async () => {

@@ -11,6 +11,7 @@ test.each([
   ['a byte order mark', `\uFEFF${CLEAN}`],
   ['blank lines around it', `\n\n${CLEAN}\n\n`],
   ['a deeper heading with closing marks', CLEAN.replace(/^# (.*)/, '  ### $1 ##')],
+  ['a no-break space', CLEAN.replace(' ', '\u00a0')],
   ['an underlined heading', CLEAN.replace(/^# (.*)/, '$1\n===')],
   ["an issue template's front matter", `---\nname: Feature\nlabels: idea\n---\n\n${CLEAN}`],
 ])('the first heading is the title and the rest is the body, with %s', (_, text) => {
