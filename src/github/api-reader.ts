@@ -4,11 +4,11 @@ import { UserError } from '../errors.ts';
 import type { Person } from '../formats/task.ts';
 import { type GitHubClient, repoParams, statusOf } from './client.ts';
 import { graphqlQueries, type Unranked } from './graphql.ts';
-import { ownAccounts } from './markers.ts';
+import { ACTIONS_ACCOUNT, ownAccounts } from './markers.ts';
 import type { Check, GitHubReader, PullRequest, Repository, Summary } from './reader.ts';
 import { type Account, GHOST, Roles } from './roles.ts';
 
-export interface ReaderOptions {
+interface ReaderOptions {
   client: GitHubClient;
   /** `owner/name`. */
   repository: string;
@@ -44,7 +44,7 @@ function reader(client: GitHubClient, repository: string, roles: Roles | null): 
 
   return {
     person,
-    isOwn: async (login) => roles !== null && (await ownAccounts(client))(login),
+    isOwn: async (login) => roles !== null && (login === ACTIONS_ACCOUNT || (await ownAccounts(client))(login)),
     elsewhere: (other) => reader(client, other, null),
 
     repository() {

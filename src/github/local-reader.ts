@@ -3,7 +3,7 @@ import type { Person } from '../formats/task.ts';
 import { type Git, GitError } from '../git/git.ts';
 import type { GitHubReader, Issue } from './reader.ts';
 
-export interface LocalOptions {
+interface LocalOptions {
   /** Its checked-out branch stands for the default branch. */
   git: Git;
   issue: { title: string; body: string };

@@ -1,7 +1,7 @@
 import { UserError } from '../errors.ts';
 import type { GitHubReader, PullRequest } from './reader.ts';
 
-export interface PinOptions {
+interface PinOptions {
   github: GitHubReader;
   pull: Pick<PullRequest, 'number' | 'head' | 'closedAt'>;
   commandedAt: string;

@@ -68,7 +68,7 @@ export interface Thread {
   comments: Comment[];
 }
 
-export interface ChangedFile {
+interface ChangedFile {
   path: string;
   /** Null for a binary or very large change. */
   patch: string | null;
@@ -90,12 +90,12 @@ export interface Check {
 }
 
 /** A branch's last change: the commit that it moved to, and when. */
-export interface BranchUpdate {
+interface BranchUpdate {
   commit: string;
   at: string;
 }
 
-export type StateFilter = 'open' | 'closed' | 'all';
+type StateFilter = 'open' | 'closed' | 'all';
 
 /**
  * Everything that the stages read from GitHub. A local run answers from a git repository and an issue file.

@@ -12,7 +12,7 @@ import { passage } from './passages.ts';
 import { factsPrompt, GUIDE_PATH, systemPrompt } from './prompts.ts';
 import type { Trigger } from './trigger.ts';
 
-export interface BuildOptions extends Trigger {
+interface BuildOptions extends Trigger {
   github: GitHubReader;
   runId: string;
   /** Each of these may be empty. */

@@ -11,7 +11,7 @@ import type { Secrets } from '../text/secrets.ts';
 import { buildTask, emptyTask } from './build.ts';
 import { readTrigger, type Trigger, type TriggerInputs } from './trigger.ts';
 
-export interface ParseOptions {
+interface ParseOptions {
   job: Job;
   client: GitHubClient;
   inputs: TriggerInputs & { sessionId: string; promptSuffix: string; orgPolicy: string; headSha: string };

@@ -11,7 +11,7 @@ const Dispatch = z.object({ inputs: z.object({ issue_id: Text, command: Text, se
 
 const PASS_THE_DIGEST = "Pass the parser's task_digest output to finalize's task_digest input.";
 
-export interface RederiveOptions {
+interface RederiveOptions {
   job: Job;
   github: GitHubReader;
   /** The Task in the artifact, which the agent's job could have replaced. */
