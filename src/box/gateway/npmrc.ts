@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import type { Environment } from '../../log.ts';
 
 /** What actions/setup-node exports when the job has no token. */
@@ -10,15 +11,24 @@ export interface RegistryCredential {
   authorization: string;
 }
 
-/** npm prints no setting that holds a credential, so those are read from the files that it names. The last one wins. */
-export async function readNpmSettings(files: readonly string[], host: Environment): Promise<Map<string, string>> {
-  const texts = await Promise.all(files.map((file) => readFile(file, 'utf8').catch(() => '')));
-  const settings = new Map(texts.flatMap((text) => settingsIn(text, host)));
+/**
+ * npm leaves out each setting that looks like a secret: credentials, and any path or URL with a UUID in it. Those are
+ * read from its variables and its two files.
+ */
+export async function completeNpmSettings(
+  told: Record<string, unknown>,
+  host: Environment,
+): Promise<Map<string, string>> {
+  const known = new Map<string, string>();
   for (const [name, value] of Object.entries(host)) {
     const [, key] = /^npm_config_(.+)/i.exec(name) ?? [];
-    if (key && value) settings.set(key.startsWith('//') ? key : key.toLowerCase(), value);
+    if (key && value) known.set(key.startsWith('//') ? key : key.toLowerCase(), value);
   }
-  return settings;
+  for (const [key, value] of Object.entries(told)) if (typeof value === 'string') known.set(key, value);
+
+  const files = [known.get('globalconfig'), known.get('userconfig') ?? (host.HOME && join(host.HOME, '.npmrc'))];
+  const texts = await Promise.all(files.map((file) => (file ? readFile(file, 'utf8').catch(() => '') : '')));
+  return new Map([...texts.flatMap((text) => settingsIn(text, host)), ...known]);
 }
 
 export function npmCredentials(

@@ -7,7 +7,7 @@ import * as z from 'zod';
 import { messageOf } from '../../errors.ts';
 import type { Environment } from '../../log.ts';
 import { destinationOf } from './destination.ts';
-import { basic, npmCredentials, type RegistryCredential, readNpmSettings } from './npmrc.ts';
+import { basic, completeNpmSettings, npmCredentials, type RegistryCredential } from './npmrc.ts';
 
 export interface Index {
   url: string;
@@ -100,10 +100,10 @@ function withoutWorkspace(host: Environment, workspace: string): Environment {
 
 async function askNpm(ask: Ask, host: Environment): Promise<Answer> {
   const told = z
-    .looseObject({ globalconfig: z.string(), userconfig: z.string(), cafile: z.string().nullish() })
+    .record(z.string(), z.unknown())
     .parse(JSON.parse(await ask('config', 'list', '--json', '--logs-max=0')));
-  const settings = await readNpmSettings([told.globalconfig, told.userconfig], host);
-  for (const [key, value] of Object.entries(told)) settings.set(key, String(value));
+  const settings = await completeNpmSettings(told, host);
+  const caFile = settings.get('cafile');
   const named = [...settings].filter(([key, url]) => /^(@[\w.~-]+:)?registry$/.test(key) && isWebUrl(url));
   const urls = named.map(([, url]) => url);
   const registry = withoutLogin(settings.get('registry') ?? '').replace(/\/$/, '');
@@ -113,7 +113,7 @@ async function askNpm(ask: Ask, host: Environment): Promise<Answer> {
     credentials: npmCredentials(settings, urls),
     npmrc: named.map(([key, url]) => `${key}=${withoutLogin(url)}`),
     env: { COREPACK_NPM_REGISTRY: registry, YARN_NPM_REGISTRY_SERVER: registry },
-    caFiles: told.cafile ? [told.cafile] : [],
+    caFiles: caFile ? [caFile] : [],
   };
 }
 

@@ -86,6 +86,19 @@ test("each of npm's ways to give a credential is read, and goes in the clear onl
   expect(JSON.stringify(rest)).not.toContain('robot');
 });
 
+test('a home and a registry with a UUID in them, which npm will not print, are still found', async () => {
+  const id = '123e4567-e89b-42d3-a456-426614174000';
+  const folder = scratch({ [`${id}/.npmrc`]: `registry=https://feed.test/${id}/\n//feed.test/:_authToken=${TOKEN}` });
+
+  const registries = await findRegistries(npmRunner('', { HOME: join(folder, id) }), scratch());
+
+  expect(registries).toMatchObject({
+    urls: [`https://feed.test/${id}/`],
+    credentials: [{ url: 'https://feed.test/' }],
+    warnings: [],
+  });
+});
+
 test('no file or program in the workspace has a say in which registries are open', async () => {
   const workspace = scratch({
     'package.json': '{}',
