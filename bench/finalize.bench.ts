@@ -44,7 +44,8 @@ async function propose(repo) {
   const { run, kwargs } = await parsed(repo);
   const command = "sed -i 's/name/title/' src/part0/file0.js && git commit -qam 'Rename the export'";
   const model = await startBedrock([
-    { tools: [call('shell', { command }), call('create_pull_request', kwargs)] },
+    call('shell', { command }),
+    call('create_pull_request', kwargs),
     { text: 'Done.' },
   ]);
   const runner = await run.action('action-agent-runner', { env: { ...model.env, AWS_BEARER_TOKEN_BEDROCK: 'bench' } });
