@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { finished } from 'node:stream/promises';
+import { messageOf, UserError } from '../errors.ts';
 import type { Environment, Log } from '../log.ts';
 import { openDecisionLog } from '../policy/decision-log.ts';
 import { loadPolicy } from '../policy/load.ts';
@@ -34,7 +35,9 @@ export async function runProgram({ config, args, host, stdio, onStart, log }: Op
   const { name, boxDir, workspace, routes, forwards, env } = config;
   await using stack = new AsyncDisposableStack();
 
-  await mkdir(dirname(join(boxDir, RECORDS)), { recursive: true, mode: 0o700 });
+  await mkdir(dirname(join(boxDir, RECORDS)), { recursive: true, mode: 0o700 }).catch((error) => {
+    throw new UserError(`box_dir cannot be made: ${messageOf(error)}. Name a folder that you can write to.`);
+  });
   const secrets = new Secrets();
   const records = openDecisionLog(join(boxDir, RECORDS), { name, secrets, warn: log.warn });
   stack.defer(() => records.close());
@@ -91,7 +94,6 @@ export async function runProgram({ config, args, host, stdio, onStart, log }: Op
     return finished(program[stream]).catch(() => {});
   });
   const { status } = await program.exited;
-
   await Promise.all(outputs);
   return status;
 }

@@ -118,6 +118,7 @@ test.each([
   [{ 'box.toml': CONFIG.replace('"state"', '"project/state"') }, 'box.toml:2: box_dir lies in the workspace'],
   [{ 'box.toml': CONFIG.replace('"state"', '"."') }, 'Give the box a folder of its own.'],
   [{ 'box.toml': CONFIG.replace('policy.cedar', 'none.cedar') }, 'none.cedar, which is no file.'],
+  [{ 'state/private': 'a file' }, 'box_dir cannot be made'],
   [{ 'box.toml': `${CONFIG}[tool.git]` }, 'box.toml:8: tool is an unknown key. Any program may run here'],
   [{ 'policy.cedar': '\npermit (principal, action == Box::Action::"fs:raed", resource);' }, 'policy.cedar:2:'],
 ])('bad configuration %# stops box run with status 2 before the program starts', async (files, message) => {

@@ -12,7 +12,7 @@ import { demand, enforce } from './verdicts.ts';
 /** Gives the addresses of a name. */
 export type Lookup = (name: string) => Promise<string[]>;
 
-export interface Caller {
+interface Caller {
   origin: Origin;
   /** `box.toml` names this destination, as a forward or an MCP server. */
   declared?: boolean;

@@ -8,7 +8,7 @@ import type { Relay } from './relay.ts';
 import type { Route } from './routes.ts';
 import { causeOf } from './upstream.ts';
 
-export interface FetchOptions {
+interface FetchOptions {
   /** `box.toml` names this server. */
   declared?: boolean;
   /** A secret for this request alone, which nothing in the box can have added to its own. */

@@ -28,7 +28,7 @@ const MAX_SOCKET_PATH_BYTES = 107;
 /** On each port, so that the box cannot use up this process's descriptors. */
 const MAX_CONNECTIONS = 512;
 
-export interface GatewayOptions {
+interface GatewayOptions {
   policy: Policy;
   /** The launcher's variables, for its proxy and the authorities that it trusts. */
   host: Environment;
