@@ -56,7 +56,7 @@ function* events(turn, body) {
   if (turn.text)
     blocks.unshift([{ type: 'text', text: '' }, pieces(turn.text).map((text) => ({ type: 'text_delta', text }))]);
   if (turn.thinking) {
-    const signature = signatureFor(asConverse(body), body.messages.length, turn.thinking);
+    const signature = signatureFor(asConverse(body), turn.thinking);
     const deltas = [
       { type: 'thinking_delta', thinking: turn.thinking },
       { type: 'signature_delta', signature },

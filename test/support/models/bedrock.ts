@@ -159,7 +159,7 @@ function stream(response, turn, body, usage) {
   if (turn.hang) return;
   if (turn.drop) return response.write('', () => response.stream.session.destroy());
   if (turn.thinking) {
-    const signature = signatureFor(body, body.messages.length, turn.thinking);
+    const signature = signatureFor(body, turn.thinking);
     block(
       [...pieces(turn.thinking).map((text) => ({ text })), { signature }].map((reasoningContent) => ({
         reasoningContent,

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 
 /** A request's blocks in the order in which the model reads them, and so in which they are cached. */
-export function blocksOf({ toolConfig, system = [], messages }) {
+function blocksOf({ toolConfig, system = [], messages }) {
   const said = messages.flatMap(({ role, content }) => content.map((block) => ({ role, ...block })));
   return [...(toolConfig?.tools ?? []), ...system, ...said];
 }
@@ -24,9 +24,20 @@ export function prefixesOf(body) {
 }
 
 /** Newer Claude models sign thinking for the tools, the system prompt and all the messages before it. */
-export function signatureFor(body, messageCount, thinking) {
-  const before = prefixesOf({ ...body, messages: body.messages.slice(0, messageCount) }).at(-1);
-  return createHash('sha256').update(`${before?.digest}${thinking}`).digest('base64');
+export function signatureFor(body, thinking) {
+  return sign(prefixesOf(body).at(-1), thinking);
+}
+
+const sign = (prefix, thinking) => createHash('sha256').update(`${prefix?.digest}${thinking}`).digest('base64');
+
+function hasForeignThinking(body) {
+  const prefixes = prefixesOf(body);
+  return blocksOf(body)
+    .filter((block) => !block.cachePoint)
+    .some(({ reasoningContent }, index) => {
+      const thought = reasoningContent?.reasoningText;
+      return thought && thought.signature !== sign(prefixes[index - 1], thought.text);
+    });
 }
 
 const NAME = /^[a-zA-Z0-9_-]{1,64}$/;
@@ -55,6 +66,7 @@ export function violationIn(body) {
   }
   const ids = blocks.flatMap((block) => block.toolUse?.toolUseId ?? []);
   if (new Set(ids).size < ids.length) return 'tool_use ids must be unique.';
+  if (hasForeignThinking(body)) return 'Invalid signature in thinking block: it was made for another conversation.';
   for (const index of messages.keys()) {
     const violation = violationInMessage(body, index);
     if (violation) return `messages.${index}: ${violation}`;
@@ -88,10 +100,6 @@ function violationInMessage(body, index) {
     if ((toolUse || reasoningContent) && role !== 'assistant') return 'A user message cannot hold this block.';
     if (toolUse && !(NAME.test(toolUse.name) && ID.test(toolUse.toolUseId))) return 'A toolUse has a bad name or id.';
     if (toolUse && toolUse.input?.constructor !== Object) return 'The input of a toolUse must be a JSON object.';
-    const thought = reasoningContent?.reasoningText;
-    if (thought && thought.signature !== signatureFor(body, index, thought.text)) {
-      return 'Invalid signature in thinking block: it was made for another conversation.';
-    }
   }
 }
 
