@@ -19,7 +19,7 @@ export interface DecisionLog {
   close(): void;
 }
 
-export interface DecisionLogOptions {
+interface DecisionLogOptions {
   /** The box's name. */
   name?: string;
   secrets: Secrets;

@@ -3,7 +3,7 @@ import { decidesFiles } from './path-patterns.ts';
 import type { Rule } from './rule.ts';
 
 /** A comparison that validates but cannot be true, so that a forbid around it would forbid nothing. */
-export interface InertLiteral {
+interface InertLiteral {
   literal: string;
   fix: string;
   /** Box loads such a rule, so we do too. */

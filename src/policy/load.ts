@@ -28,14 +28,14 @@ interface Surroundings extends Known {
   log?: DecisionLog | undefined;
 }
 
-export interface LoadOptions extends Surroundings {
+interface LoadOptions extends Surroundings {
   sources: readonly PolicySource[];
   /** Whether the sources add to the built-in rules. Otherwise they stand alone. */
   builtIn?: boolean;
   run?: Partial<RunContext>;
 }
 
-export interface TaskPolicyOptions extends Surroundings {
+interface TaskPolicyOptions extends Surroundings {
   /** The text of `POLICY_PATH` at the Task's `config_commit`, or null. */
   repositoryPolicy: string | null;
   registries?: readonly string[];

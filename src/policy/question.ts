@@ -7,7 +7,7 @@ import type { Action, Inputs, Request, RunContext } from './request.ts';
 import { contextOf } from './rule-set.ts';
 
 /** A request as a person types it, to ask what the policy would say. */
-export interface Question {
+interface Question {
   action: string;
   /** What the action is on: a path, a URL, a command, a name. */
   words: readonly string[];

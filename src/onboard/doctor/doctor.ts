@@ -23,7 +23,7 @@ export interface DoctorFlags {
   model?: string;
 }
 
-export interface DoctorContext {
+interface DoctorContext {
   host: Environment;
   secrets: Secrets;
   log: Log;

@@ -16,7 +16,7 @@ const SIGN_IN = 'export GH_TOKEN=$(gh auth token)';
 const NO_WORKFLOW = unchecked('It takes a workflow that can be read.');
 
 /** The repository as GitHub has it. */
-export interface Hosted {
+interface Hosted {
   client: GitHubClient;
   repository: string;
   defaultBranch: string;

@@ -20,7 +20,7 @@ export interface InitFlags extends ChoiceFlags {
   caller?: string;
 }
 
-export interface InitContext {
+interface InitContext {
   /** Without it, every default is taken. */
   ask: Ask | undefined;
   host: Environment;
