@@ -50,7 +50,7 @@ export function splitMarkers(body: string): { text: string; markers: string[] } 
   return { text: markers.length > 0 ? lines.join('\n').trimEnd() : body, markers };
 }
 
-const ACTIONS_ACCOUNT = 'github-actions[bot]';
+export const ACTIONS_ACCOUNT = 'github-actions[bot]';
 const viewers = new WeakMap<GitHubClient, string>();
 
 /** The login that this client's token writes as. REST's `/user` refuses an App's token; GraphQL answers. */

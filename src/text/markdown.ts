@@ -20,8 +20,8 @@ const EXTENSIONS = [gfm(), { disable: { null: ['attention', 'strikethrough'] } }
 const PIECE_LENGTH = 1024;
 /** For each of these, micromark may scan all that it was given. */
 const COSTLY = /[[\]<>`\r\n]|(?:[-+*]|\d[.)])[ \t]/g;
-/** What the blocks that are longer than a piece may cost between them, for each character of the document. */
-const BUDGET_PER_CHARACTER = 1500;
+/** What the blocks that are longer than a piece may cost between them: a table of 300 rows with links, or so. */
+const BUDGET = 64_000_000;
 
 const LINE = /[^\r\n]*(?:\r\n?|\n|$)/y;
 const FENCE = /^ {0,3}(`{3,}(?=[^`]*$)|~{3,})/;
@@ -45,7 +45,7 @@ export function ofType(tokens: readonly Token[], ...types: string[]): Token[] {
 
 function tokeniseInPieces(markdown: string, labels: Labels): Token[] {
   const pieces: Token[][] = [];
-  const budget = { left: BUDGET_PER_CHARACTER * markdown.length };
+  const budget = { left: BUDGET };
   for (let start = markdown.startsWith('\ufeff') ? 1 : 0; ; ) {
     start = findLine(markdown, start, (line) => !BLANK.test(line));
     if (start === markdown.length) return pieces.flat();

@@ -1,3 +1,4 @@
+import { settleAmbiguities } from './ambiguities.ts';
 import type { Audience } from './audience.ts';
 import { findCode } from './code.ts';
 import { type Markup, markupIn } from './html.ts';
@@ -14,21 +15,13 @@ const MAX_ROUNDS = 4;
 const UNSAFE_MARKUP =
   /<(?:(?:img|image|source|video|audio|svg|math|select|search|textarea|noscript|template|frameset)(?![^\s/>])|!--\s*strands)/gi;
 
-/** Up to a tag that cannot interrupt a paragraph, as the common block-level ones can. */
-const LINE_AFTER_TEXT = /(?<=[^\r\n])(?:\r\n?|\n)[ \t>]*(?=<(?!!|\/?(?:details|summary|div|p|table)[\s>]))/gi;
-
-/** GitHub's renderer ends a list item or a table at one of these, and micromark does not. */
-const EMPTY_TASK_OR_ROW = /\[[ x]\][ \t]+$|^[ \t>]*\|[ \t]*$/gim;
-
-/** And here it is micromark that ends a list item: an empty one, at a line of nothing but indent. */
-const INDENT_AFTER_EMPTY_ITEM = /(?<![ \t])[ \t]+(?=[\r\n])(?<=(?:[-+*]|\d[.)])[ \t]*(?:\r\n?|\n)[ \t>]{1,200})/g;
-
 /**
  * Makes Markdown safe to publish: it pages nobody outside the conversation, closes no other issue, loads no outside
  * image, holds no marker or secret, and leaves nothing open that would swallow what follows it. All else is unchanged.
  */
 export function sanitiseOutbound(markdown: string, audience: Audience): string {
-  const redacted = audience.secrets.redact(markdown);
+  // A byte order mark is skipped only at the very start, and the text may be published after another.
+  const redacted = audience.secrets.redact(markdown.replace(/^\ufeff+/, ''));
   let text = redacted;
   for (let round = 0; round < MAX_ROUNDS; round++) {
     const edits = unsafeParts(text, audience);
@@ -47,6 +40,9 @@ export function sanitisePlain(text: string, audience: Audience): string {
 /** Stands for whatever is published after the text. If it is not read as code, the text has left something open. */
 const SEQUEL = '\n\n`sequel`';
 
+/** After a list, or once it is trimmed, what is code in such a text would no longer be. */
+const STARTS_INDENTED = /^(?:[ \t]*[\r\n])*(?: {2}| ?\t)/;
+
 function unsafeParts(markdown: string, audience: Audience): Edit[] {
   const source = markdown + SEQUEL;
   const tokens = tokenise(source);
@@ -58,6 +54,7 @@ function unsafeParts(markdown: string, audience: Audience): Edit[] {
   if (open) return [close(open, tokens, markdown)];
 
   const { code } = findCode(source, tokens);
+  if (code.length > 1 && STARTS_INDENTED.test(markdown)) return [{ start: 0, end: 0, text: '<!-- -->\n\n' }];
   const prose = blank(source, code).slice(0, markdown.length);
   const markup = markupIn(source, tokens, ofType(tokens, 'htmlFlow', 'htmlText'));
   const images = markup.filter((tag) => isGitHubImage(tag, audience));
@@ -75,24 +72,6 @@ function unsafeParts(markdown: string, audience: Audience): Edit[] {
     ...markup.filter(({ kind }) => kind === 'other').map(showAsText),
     ...settleAmbiguities(prose, tokens),
     ...closeDetails(markdown, markup),
-  ];
-}
-
-/** Rewrites what GitHub's renderer and micromark read differently, so that a fence is never HTML to one of them. */
-function settleAmbiguities(prose: string, tokens: readonly Token[]): Edit[] {
-  const feeds = [...prose.matchAll(/[\f\v]/g)].map((match) => ({ ...spanOf(match), text: ' ' }));
-  // A tag alone on the line after a list item or a quote is inside it to micromark, and outside it to GitHub.
-  const nested = ofType(tokens, 'htmlFlow').filter(({ parent }) => parent);
-  const nestedStarts = new Set(nested.map(({ start }) => prose.indexOf('<', start)));
-  const loneTags = [...prose.matchAll(LINE_AFTER_TEXT)]
-    .map((match) => spanOf(match).end)
-    .filter((at) => nestedStarts.has(at));
-  const emptyLines = [...prose.matchAll(EMPTY_TASK_OR_ROW)].map((match) => spanOf(match).end);
-  const indents = [...prose.matchAll(INDENT_AFTER_EMPTY_ITEM)].map((match) => ({ ...spanOf(match), text: '' }));
-  return [
-    ...feeds,
-    ...indents,
-    ...[...loneTags, ...emptyLines].map((at) => ({ start: at, end: at, text: ZERO_WIDTH_SPACE })),
   ];
 }
 

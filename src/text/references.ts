@@ -16,7 +16,9 @@ export interface Closing {
   breakAt: number;
 }
 
-const MENTION = /@(?:([a-z\d][a-z\d-]*(?:_[a-z\d]+)?)(\/[a-z\d_]|\/?<(?!\/?(?:br|td|li|p|summary)\b))?|<)/gi;
+/** Not the domain of a bot's address, `name[bot]@users.noreply.github.com`, which commit trailers hold. */
+const MENTION =
+  /@(?!users\.noreply\.)(?:([a-z\d][a-z\d-]*(?:_[a-z\d]+)?)(\/[a-z\d_]|\/?<(?!\/?(?:br|td|li|p|summary)\b))?|<)/gi;
 
 export function mentionsIn(source: string): Mention[] {
   const { text, offsets } = resolveEscapes(source);

@@ -95,7 +95,7 @@ export class Delivery {
     const { client, repo } = this;
     return {
       name: `comments ${issue_number}`,
-      read: () => client.paginate(client.rest.issues.listComments, { ...repo, issue_number, per_page: 100 }),
+      read: () => client.paginate(client.rest.issues.listComments, { ...repo, issue_number, ...this.#recent() }),
     };
   }
 
@@ -103,8 +103,13 @@ export class Delivery {
     const { client, repo } = this;
     return {
       name: `review comments ${pull_number}`,
-      read: () => client.paginate(client.rest.pulls.listReviewComments, { ...repo, pull_number, per_page: 100 }),
+      read: () => client.paginate(client.rest.pulls.listReviewComments, { ...repo, pull_number, ...this.#recent() }),
     };
+  }
+
+  /** No write of this run is older than its command. */
+  #recent(): { per_page: number; since?: string } {
+    return { per_page: 100, ...(this.task.commanded_at && { since: this.task.commanded_at }) };
   }
 
   /** Comments in the conversation of an issue or pull request, and gives the comment's address. */

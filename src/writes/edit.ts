@@ -66,13 +66,11 @@ function merge(atCommand: string, storedBody: string, wanted: string, audience: 
   const otherwise = edited ? null : wanted;
 
   const read = normal(sanitiseOutbound(sanitiseInbound(atCommand), audience));
-  const text = `\n${normal(wanted)}\n`;
-  const at = read === '' ? 0 : text.indexOf(`\n${read}\n`);
-  if (at < 0 || (read === '' && !edited)) return otherwise;
-  const before = text.slice(1, at + 1);
-  const after = (read === '' ? `\n${text}` : text.slice(at + 1 + read.length)).trimEnd();
+  const place = read === '' && edited ? { before: '', after: `\n\n${wanted}` } : around(read, wanted);
+  if (!place) return otherwise;
+  const { before, after } = place;
   // An earlier attempt has made this edit already.
-  if (edited && [before, after].every((part) => normal(stored).includes(part.trim()))) return stored;
+  if (edited && [before, after].every((part) => normal(stored).includes(normal(part)))) return stored;
 
   // The stored text must not change how the agent's is read, as an open fence would.
   const merged = before + stored + after;
@@ -80,8 +78,26 @@ function merge(atCommand: string, storedBody: string, wanted: string, audience: 
   return isApart && merged.length <= MAX_BODY_LENGTH ? merged : otherwise;
 }
 
+/** What stands before and after these whole lines in a text. */
+function around(wholeLines: string, text: string): { before: string; after: string } | undefined {
+  const lines = text.split('\n');
+  const searched = `\n${lines.map((line) => line.trimEnd()).join('\n')}\n`;
+  const at = searched.indexOf(`\n${wholeLines}\n`);
+  if (wholeLines === '' || at < 0) return undefined;
+  const first = searched.slice(0, at).split('\n').length - 1;
+  return {
+    before: [...lines.slice(0, first), ''].join('\n').replace(/^\s+$/, ''),
+    after: ['', ...lines.slice(first + wholeLines.split('\n').length)].join('\n'),
+  };
+}
+
+/** A browser saves CRLF, and a model does not copy the spaces at the ends of lines. */
 function normal(text: string): string {
-  return text.replace(/[ \t]*\r?\n/g, '\n').trim();
+  return text
+    .trim()
+    .split('\n')
+    .map((line) => line.trimEnd())
+    .join('\n');
 }
 
 /** The item's key must outlive the edit, or a replay would create it again. So must the fact of untrusted input. */

@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import type { Write } from '../formats/proposal.ts';
 import type { AgentTask } from '../formats/task.ts';
 import type { GitHubReader } from '../github/reader.ts';
 import type { Inputs } from '../policy/request.ts';
@@ -38,6 +39,8 @@ export interface WriteKind<Input = Record<string, unknown>> {
   facts?(input: Input): Partial<Pick<Inputs['github:write'], 'labels' | 'state'>>;
   /** `anywhere`: it needs the commits pushed. `work_branch`: it may speak of them as if they were on that branch. */
   needsCommits?(input: Input): 'anywhere' | 'work_branch' | undefined;
+  /** Whether this earlier write must land first, although no placeholder says so. */
+  follows?(input: Input, earlier: Write): boolean;
   /** Of two such writes to one item: the write that replaces both, or undefined to keep the two. */
   combine?(earlier: Input, later: Input): Input | undefined;
   /** It is for pull requests only. */

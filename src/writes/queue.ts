@@ -58,7 +58,8 @@ export function createWriteQueue({ task, policy, github, git, secrets, serverUrl
     const id = creates ? creatingId(created.size + 1) : `write-${++queued}`;
     if (creates) created.set(id, undefined);
     for (const write of replaced) writes.splice(writes.indexOf(write), 1);
-    writes.push({ id, function: name, kwargs, needs });
+    const followed = writes.filter((write) => kind.follows?.(kwargs, write)).map((write) => write.id);
+    writes.push({ id, function: name, kwargs, needs: [...needs, ...followed] });
     return [
       `Queued: ${kind.summary(kwargs)}.`,
       approval === undefined ? 'It is sent when you finish.' : `It waits for a maintainer's approval: ${approval}`,

@@ -44,7 +44,10 @@ export async function replayWrites(options: ReplayOptions): Promise<WriteResult[
   const { task, policy, client, key, push, secrets, log, approved, approver } = options;
   const audience = audienceOf(task, options);
   const replay: Replay | null = client && {
-    ...{ task, client, audience, key },
+    task,
+    client,
+    audience,
+    key,
     untrusted: policy.run.untrusted_input,
     listings: new Map(),
   };
@@ -131,13 +134,16 @@ function verdictOf(error: unknown): Verdict {
   if (error instanceof Refusal) return { status: 'refused', reason: error.message };
   const status = statusOf(error);
   const message = messageOf(error).replace(/ - https:\/\/docs\.github\.com\S*$/, '');
-  if (status === undefined) return { status: 'failed', reason: message };
-  const fix = message.includes('Resource not accessible')
-    ? ' Give the finalize job, or its App, "issues: write" and "pull-requests: write".'
-    : status >= 500 || /rate limit/i.test(message)
-      ? ' Re-run this job: nothing is sent twice.'
-      : '';
-  return { status: 'failed', reason: `GitHub answered ${status}: ${message.replace(/\.?$/, '.')}${fix}` };
+  const cause = status === undefined ? message : `GitHub answered ${status}: ${message.replace(/\.?$/, '.')}`;
+  return { status: 'failed', reason: `${cause} ${fixFor(status, message)}`.trimEnd() };
+}
+
+function fixFor(status: number | undefined, message: string): string {
+  // Resolving a thread takes contents: write.
+  if (message.includes('Resource not accessible')) {
+    return 'Give the finalize job, or its App, "issues: write", "pull-requests: write" and "contents: write".';
+  }
+  return (status ?? 0) >= 500 || /rate limit/i.test(message) ? 'Re-run this job: nothing is sent twice.' : '';
 }
 
 function redacted(kwargs: Write['kwargs'], secrets: Secrets): Write['kwargs'] {

@@ -1,3 +1,4 @@
+import { statusOf } from '../github/client.ts';
 import { graphqlQueries } from '../github/graphql.ts';
 import { codeSpan } from '../text/quote.ts';
 import type { Delivery } from './delivery.ts';
@@ -29,6 +30,11 @@ export async function threadHolding(commentId: number, pullRequest: number, deli
 export async function reviewedCommit(pull_number: number, { task, client, repo }: Delivery): Promise<string> {
   if (pull_number === task.target.number) return task.start_commit;
   return (await client.rest.pulls.get({ ...repo, pull_number })).data.head.sha;
+}
+
+/** For `catch`. GitHub answers 422 to a comment that it cannot place, and the text then has other places to go. */
+export function unlessInvalid(error: unknown): undefined {
+  if (statusOf(error) !== 422) throw error;
 }
 
 /** An inline comment, for somewhere other than its place in the diff. */

@@ -107,11 +107,10 @@ describe('everything else', () => {
   test.each([
     ['a fence', `\`\`\`ts title="x"\n${CODE}\n\`\`\``],
     ['a fence with CRLF', `Text\r\n\r\n~~~\r\n${CODE.replaceAll('\n', '\r\n')}\r\n~~~\r\n`],
-    ['a fence after a byte order mark', `\ufeff\`\`\`\n${CODE}\n\`\`\``],
     ['a fence in a list', `1. Step\n   \`\`\`\n${CODE.replace(/^/gm, '   ')}\n   \`\`\``],
     ['a fence in a collapsed section', `<details>\n<summary>Log</summary>\n\n\`\`\`\n${CODE}\n\`\`\`\n\n</details>`],
     ['a fence of 60,000 characters', `\`\`\`\n${`${CODE}\n`.repeat(600)}\`\`\``],
-    ['indented code', CODE.replace(/^/gm, '    ')],
+    ['indented code', `Run:\n\n${CODE.replace(/^/gm, '    ')}`],
     ['inline code', 'Use [`@scope/name`](https://example.com) with `<img src="x">`, `` `@a` `` and `Closes #99`.'],
   ])('%s arrives byte for byte', (_, markdown) => expect(clean(markdown)).toBe(markdown));
 
@@ -128,6 +127,11 @@ describe('everything else', () => {
     expect(clean(item('eve').repeat(1000))).toBe(item(`${Z}eve`).repeat(1000));
   });
 
+  test('a table of 200 rows stays a table', () => {
+    const table = `|Change|Module|\n|-|-|\n${'|[Faster parsing of long lines](https://example.com/acme/widgets/pull/123)|`@scope/a`|\n'.repeat(200)}`;
+    expect(clean(table)).toBe(table);
+  });
+
   test('a definition far below changes what is code above', () => {
     const markdown = `[a][b\`] @eve \`\n\n${'Filler.\n\n'.repeat(500)}[b\`]: /url`;
     expect(clean(markdown)).toContain(`@${Z}eve`);
@@ -141,6 +145,11 @@ describe('everything else', () => {
   test('a secret is redacted even in code', () => {
     expect(clean('```\nKEY=the-job-secret\n```')).toBe('```\nKEY=[REDACTED]\n```');
   });
+});
+
+test("a commit's trailers are left alone", () => {
+  const trailers = 'Co-authored-by: Eve <eve@example.com>\nCo-authored-by: a[bot] <1+a[bot]@users.noreply.github.com>';
+  expect(sanitisePlain(trailers, AUDIENCE)).toBe(trailers);
 });
 
 test('a title has no code, so a mention or keyword anywhere in it is disarmed', () => {

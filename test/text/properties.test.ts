@@ -34,7 +34,7 @@ describe.skipIf(lacks('cmark-gfm'))("on the page that GitHub's own renderer make
 
   test('outbound text pages nobody, closes nothing, loads no outside image and forges no marker', async () => {
     await check(hostile, 800, (text) => {
-      expect(harmIn(`${clean(text)}\n\n${codeBlock('@eve')}`)).toEqual([]);
+      expect(harmIn(`- A list\n\n${clean(text)}\n\n${codeBlock('@eve')}`)).toEqual([]);
     });
   });
 
@@ -61,6 +61,11 @@ describe.skipIf(lacks('cmark-gfm'))("on the page that GitHub's own renderer make
   ])('%j, which parsers read differently, does no harm', (text) => {
     expect(harmIn(text)).not.toEqual([]);
     expect(harmIn(clean(text))).toEqual([]);
+  });
+
+  test.each(['    @eve', '  ```\n@eve\n```', '\ufeff```\n\n@eve\n```'])('%j does no harm after a list', (text) => {
+    expect(harmIn(`- A list\n\n${text}`)).not.toEqual([]);
+    expect(harmIn(`- A list\n\n${clean(text)}`)).toEqual([]);
   });
 
   test('inbound text holds nothing that the page hides', async () => {

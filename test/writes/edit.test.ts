@@ -3,7 +3,7 @@ import { WRITTEN } from '../../src/github/markers.ts';
 import { sanitiseInbound } from '../../src/text/inbound.ts';
 import { onIssue, onPull, statuses, textOf } from './scene.ts';
 
-const ADDED = '\n\n## Requirements\n\n- Paging';
+const ADDED = '\n\n## Requirements\n\n```\nspaces  \r\n```\n\n- Paging';
 
 describe('a body that a person edits during the run', () => {
   test("keeps the person's edit and gains the agent's additions", async () => {

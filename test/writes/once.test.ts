@@ -101,6 +101,16 @@ test('a re-run finds its comment beyond the first page, and reads that list once
   expect(github.requests.slice(before).filter(({ service }) => service === 'rest')).toHaveLength(3);
 });
 
+test('a re-run reads only what was posted since the command', async () => {
+  const { replay, issue, github, task } = await withComment();
+  for (let count = 0; count < 250; count++) issue.comment('Me too', 'eve');
+  task.commanded_at = issue.comment('/strands implement').createdAt;
+  await replay();
+  await replay();
+  expect(issue.comments.filter(({ user }) => user === BOT)).toHaveLength(1);
+  expect(github.requests.filter(({ query }) => query.since)).toHaveLength(2);
+});
+
 test('the same text from another run or Proposal is a new write', async () => {
   const { replay, issue } = await withComment();
   await replay();

@@ -119,6 +119,16 @@ describe('a thread', () => {
     expect(pull.threads[0].resolved).toBe(true);
   });
 
+  test('stays open if its reply could not be sent', async () => {
+    const { call, replay, pull, github } = await onPull();
+    const about = { pr_number: 1, comment_id: pull.reviewComment({ path: 'a.txt', line: 10, body: 'Why?' }).id };
+    await call('reply_to_review_comment', { ...about, reply_text: 'Because' });
+    await call('resolve_review_thread', about);
+    github.fail(/replies/, { status: 422 });
+    expect(statuses(await replay())).toEqual(['failed', 'failed']);
+    expect(pull.threads[0].resolved).toBe(false);
+  });
+
   test('of another pull request cannot be reached by its id', async () => {
     const { call, replay, repo } = await onPull();
     repo.commit({ branch: 'other', files: { 'b.txt': 'b\n' } });

@@ -12,7 +12,7 @@ import { replayWrites } from '../../src/writes/replay.ts';
 import { keptLog } from '../support/machine.ts';
 import { gitHubScene } from '../support/scene.ts';
 
-export const SCOPES = { contents: 'read', issues: 'write', 'pull-requests': 'write' };
+export const SCOPES = { contents: 'write', issues: 'write', 'pull-requests': 'write' };
 export const BOT = 'github-actions[bot]';
 
 const LINES = Array.from({ length: 60 }, (_, index) => `line ${index + 1}\n`).join('');

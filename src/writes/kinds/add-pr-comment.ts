@@ -1,9 +1,8 @@
 import * as z from 'zod';
-import { statusOf } from '../../github/client.ts';
 import { faultOf, showPlace } from '../diff.ts';
 import { MAX_PATH_LENGTH, positive, showItem } from '../fields.ts';
 import { defineWrite } from '../kind.ts';
-import { needsCommitsUnlessSuggesting, reviewedCommit, withPlace } from '../review.ts';
+import { needsCommitsUnlessSuggesting, reviewedCommit, unlessInvalid, withPlace } from '../review.ts';
 
 export const addPrComment = defineWrite({
   name: 'add_pr_comment',
@@ -35,23 +34,20 @@ export const addPrComment = defineWrite({
     const pull_number = delivery.number(pr_number);
     if (!path) return { url: await delivery.comment(pull_number, body) };
 
+    // An earlier attempt may have had to put it in the conversation.
     if (!(await delivery.earlierPost(delivery.comments(pull_number)))) {
       const commit_id = await reviewedCommit(pull_number, delivery);
       const place = line ? ({ path, line, side: 'RIGHT' } as const) : ({ path, subject_type: 'file' } as const);
-      try {
-        const post = await delivery.postOnce(delivery.reviewComments(pull_number), body, (signed) =>
-          delivery.client.rest.pulls.createReviewComment({
-            ...delivery.repo,
-            pull_number,
-            commit_id,
-            ...place,
-            body: signed,
-          }),
-        );
-        return { url: post.html_url };
-      } catch (error) {
-        if (statusOf(error) !== 422) throw error;
-      }
+      const send = (signed: string) =>
+        delivery.client.rest.pulls.createReviewComment({
+          ...delivery.repo,
+          pull_number,
+          commit_id,
+          ...place,
+          body: signed,
+        });
+      const post = await delivery.postOnce(delivery.reviewComments(pull_number), body, send).catch(unlessInvalid);
+      if (post) return { url: post.html_url };
     }
     const url = await delivery.comment(pull_number, withPlace({ path, line, body }));
     return { url, reason: 'GitHub would not take it at that place in the diff, so it is in the conversation.' };

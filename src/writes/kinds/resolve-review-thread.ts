@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { positive, showItem } from '../fields.ts';
 import { defineWrite } from '../kind.ts';
 import { checkThread, threadHolding } from '../review.ts';
+import { replyToReviewComment } from './reply-to-review-comment.ts';
 
 const RESOLVE = 'mutation ($threadId: ID!) { resolveReviewThread(input: { threadId: $threadId }) { thread { id } } }';
 
@@ -12,6 +13,9 @@ export const resolveReviewThread = defineWrite({
   items: ({ pr_number }) => [pr_number],
   onPullRequest: true,
   needsCommits: () => 'work_branch',
+  // Resolved without its answer, a thread would look dealt with.
+  follows: ({ comment_id }, earlier) =>
+    earlier.function === replyToReviewComment.name && earlier.kwargs.comment_id === comment_id,
   summary: ({ pr_number, comment_id }) =>
     `Resolve the thread of the review comment ${comment_id} on ${showItem(pr_number)}`,
   check: ({ pr_number, comment_id }, surroundings) => checkThread(comment_id, pr_number, surroundings),

@@ -1,12 +1,11 @@
 import * as z from 'zod';
 import { messageOf } from '../../errors.ts';
-import { statusOf } from '../../github/client.ts';
 import { sanitiseOutbound } from '../../text/outbound.ts';
 import type { Delivery } from '../delivery.ts';
 import { type Diff, diffOfFiles, faultOf, type Place } from '../diff.ts';
 import { MAX_BODY_LENGTH, MAX_PATH_LENGTH, positive, showItem } from '../fields.ts';
-import { defineWrite } from '../kind.ts';
-import { reviewedCommit, withPlace } from '../review.ts';
+import { type Applied, defineWrite } from '../kind.ts';
+import { reviewedCommit, unlessInvalid, withPlace } from '../review.ts';
 
 type Inline = Place & { line: number; body: string };
 
@@ -15,7 +14,14 @@ interface Review {
   comments: Inline[];
 }
 
+interface Submission extends Review {
+  pull_number: number;
+  commit_id?: string;
+  event: 'COMMENT' | 'REQUEST_CHANGES';
+}
+
 const MAX_COMMENTS = 50;
+const MOVED = 'Comments that GitHub would not place are in its body.';
 
 export const submitReview = defineWrite({
   name: 'submit_review',
@@ -64,34 +70,17 @@ export const submitReview = defineWrite({
     const pull_number = delivery.number(pr_number);
     const whole = { body, comments: comments ?? [] };
     const commit_id = await reviewedCommit(pull_number, delivery);
-    let verdict = event ?? 'COMMENT';
+    const submit = (review: Review & { commit_id?: string }) =>
+      sendOrComment({ ...review, pull_number, event: event ?? 'COMMENT' }, delivery);
 
-    // GitHub refuses a whole review for one bad line, and does not say which. Each form asks less than the one before.
-    const forms = [
-      async () => ({ ...whole, commit_id }),
-      async () => ({
-        ...moveToBody(whole, await faultsOf(whole, await presentDiff(pull_number, delivery))),
-        commit_id,
-      }),
-      async () => moveToBody(whole),
-    ];
-    for (;;) {
-      const review = (await forms[0]?.()) ?? whole;
-      try {
-        const url = await send({ ...review, pull_number, event: verdict }, delivery);
-        const reasons = [
-          review.comments.length < whole.comments.length && 'Comments that GitHub would not place are in its body.',
-          verdict !== (event ?? 'COMMENT') &&
-            'It is a comment: an account cannot request changes on its own pull request.',
-        ].filter(Boolean);
-        return { url, ...(reasons.length > 0 && { reason: reasons.join(' ') }) };
-      } catch (error) {
-        if (statusOf(error) !== 422) throw error;
-        if (verdict !== 'COMMENT' && /own pull request/i.test(messageOf(error))) verdict = 'COMMENT';
-        else forms.shift();
-        if (forms.length === 0) throw error;
-      }
-    }
+    // GitHub refuses a whole review for one bad line, and does not say which. Each try asks less than the one before.
+    const asWritten = await submit({ ...whole, commit_id }).catch(unlessInvalid);
+    if (asWritten) return asWritten;
+    const faults = await faultsOf(whole, await presentDiff(pull_number, delivery));
+    const applied =
+      (await submit({ ...moveToBody(whole, faults), commit_id }).catch(unlessInvalid)) ??
+      (await submit(moveToBody(whole)));
+    return whole.comments.length > 0 ? { ...applied, reason: `${MOVED} ${applied.reason ?? ''}`.trimEnd() } : applied;
   },
 });
 
@@ -118,10 +107,17 @@ async function presentDiff(pull_number: number, { client, repo }: Delivery): Pro
   return diffOfFiles(files.map(({ filename, patch }) => ({ path: filename, patch: patch ?? null })));
 }
 
-async function send(
-  review: Review & { pull_number: number; commit_id?: string; event: 'COMMENT' | 'REQUEST_CHANGES' },
-  delivery: Delivery,
-): Promise<string> {
+async function sendOrComment(review: Submission, delivery: Delivery): Promise<Applied> {
+  try {
+    return { url: await send(review, delivery) };
+  } catch (error) {
+    if (review.event === 'COMMENT' || !/own pull request/i.test(messageOf(error))) throw error;
+    const url = await send({ ...review, event: 'COMMENT' }, delivery);
+    return { url, reason: 'It is a comment: an account cannot request changes on its own pull request.' };
+  }
+}
+
+async function send(review: Submission, delivery: Delivery): Promise<string> {
   const { client, repo, audience } = delivery;
   const { pull_number } = review;
   const reviews = {
@@ -129,7 +125,10 @@ async function send(
     read: () => client.paginate(client.rest.pulls.listReviews, { ...repo, pull_number, per_page: 100 }),
   };
   const comments = review.comments.map(({ path, line, start_line, side, body }) => ({
-    ...{ path, line, side: side ?? 'RIGHT', body: delivery.signed(body) },
+    path,
+    line,
+    side: side ?? 'RIGHT',
+    body: delivery.signed(body),
     ...(start_line && start_line < line && { start_line, start_side: side ?? 'RIGHT' }),
   }));
   // Texts that are safe apart may not be together: one can define the address of an image in another.
