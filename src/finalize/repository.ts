@@ -16,7 +16,9 @@ const LOCAL_UPLOAD_PACK = 'git -c uploadpack.allowFilter=true -c uploadpack.allo
 const LOCAL_RECEIVE_PACK = `git -c core.hooksPath=${devNull} -c receive.denyCurrentBranch=refuse -c receive.autogc=false receive-pack`;
 
 const REJECTION = /^ ! \[(?:remote )?rejected\] .*? \((.*)\)$/m;
-const OCCUPIED = /fetch first|non-fast-forward|currently checked out|cannot lock ref|failed to update ref/;
+/** A race that is lost on the server is worded differently by GitHub and by each version of git. */
+const OCCUPIED =
+  /fetch first|non-fast-forward|checked out|cannot lock ref|failed to update|incorrect old value|already exists/;
 const UNKNOWN_OBJECT = /not our ref|unadvertised object/;
 const NO_PERMISSION = /returned error: 403|could not read Username|Authentication failed/;
 
