@@ -12,10 +12,13 @@ interface ReaderOptions {
   client: GitHubClient;
   /** `owner/name`. */
   repository: string;
+  /** An event's payload names it, which saves the request that all reading of configuration waits for. */
+  defaultBranch?: string | undefined;
 }
 
-export function createReader({ client, repository }: ReaderOptions): GitHubReader {
-  return reader(client, repository, new Roles(client, repository));
+export function createReader({ client, repository, defaultBranch }: ReaderOptions): GitHubReader {
+  const github = reader(client, repository, new Roles(client, repository));
+  return defaultBranch ? { ...github, repository: async () => ({ name: repository, defaultBranch }) } : github;
 }
 
 function reader(client: GitHubClient, repository: string, roles: Roles | null): GitHubReader {

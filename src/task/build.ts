@@ -93,7 +93,10 @@ async function readConfiguration(github: GitHubReader) {
   const repository = await github.repository();
   const defaultHead = await github.branchHead(repository.defaultBranch);
   if (!defaultHead) {
-    throw new UserError(`The default branch, ${repository.defaultBranch}, has no commit. Make a first one.`);
+    throw new UserError(
+      `The default branch ${repository.defaultBranch} is not there. If the repository is empty, make a first ` +
+        'commit. If the branch was renamed, give the command again.',
+    );
   }
   const [agents, guide] = await Promise.all([loadAgents(github, defaultHead), github.file(defaultHead, GUIDE_PATH)]);
   return { repository, defaultHead, agents, guide };

@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import { uploadTask } from '../artifacts/task.ts';
 import { messageOf, UserError } from '../errors.ts';
 import { CommitId, type Task } from '../formats/task.ts';
@@ -19,6 +20,8 @@ interface ParseOptions {
   log: Log;
 }
 
+const Payload = z.object({ repository: z.object({ default_branch: z.string() }) });
+
 const MAX_ERROR = 2_000;
 const NEEDS_SCOPES = 'This job needs the permissions "contents: read", "issues: write" and "pull-requests: write".';
 const FORKS_ARE_READ_ONLY =
@@ -36,7 +39,8 @@ export async function parse({ job, client, inputs, secrets, log }: ParseOptions)
   const status = new RunStatus({ client, job, number: trigger.number });
   try {
     const { sessionId, promptSuffix, orgPolicy, headSha } = inputs;
-    const github = createReader({ client, repository: job.repository });
+    const defaultBranch = Payload.safeParse(job.event).data?.repository.default_branch;
+    const github = createReader({ client, repository: job.repository, defaultBranch });
     const task = await buildTask({
       ...trigger,
       ...pinned(headSha),

@@ -37,6 +37,13 @@ describe('on an issue', () => {
     });
   });
 
+  test('a repository without a commit is refused, with the fix', async () => {
+    const { repo, command } = await commandScene();
+    repo.deleteBranch('main');
+
+    await expect(command(repo.openIssue(), '/strands')).rejects.toThrow('make a first commit');
+  });
+
   test('a given session id wins, and one that is not a line of text is refused', async () => {
     const { repo, taskOf } = await commandScene();
     const event = commentEvent(repo.openIssue().comment('/strands'));
