@@ -36,6 +36,7 @@ const FIXES: [symptom: RegExp, fix: string][] = [
       'a container, and check that `sysctl user.max_user_namespaces` is above 0.',
   ],
   [/seccomp filter/, 'It needs Linux 5.19 or later, and no other seccomp listener around it.'],
+  [/Bad address/, 'It must read the memory of its own programs: set `kernel.yama.ptrace_scope` to 1 or 0.'],
   [/listen on port/, 'Forward each port once, and only ports from 1024 up.'],
 ];
 

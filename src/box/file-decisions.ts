@@ -1,8 +1,9 @@
-import { denialText } from '../policy/denial.ts';
+import { isDeepStrictEqual } from 'node:util';
 import { fileInput, type Places } from '../policy/inputs.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Decision, Origin, Request } from '../policy/request.ts';
 import type { Grants } from './box.ts';
+import { GRANTED, refusedBy } from './enforcement.ts';
 import { isWithin } from './paths.ts';
 
 /** In the order of `enum operation` in supervisor/supervisor.h. */
@@ -30,7 +31,7 @@ export interface FileAccess {
   origin: Origin;
 }
 
-export interface FileVerdict {
+interface FileVerdict {
   /** Absent if the access needs no decision. */
   decision?: Decision;
   /** Whether it holds for every path that matches the same `patterns`. */
@@ -44,38 +45,35 @@ const MAX_PATTERNS = 2048;
 /** A name that is not UTF-8 is decided with U+FFFD in it, which the supervisor's bytes would not match. */
 const UNLIKE_BYTES = /[\0\ufffd\p{Cs}]/u;
 
-/** A decision that no rule makes. */
-export function enforced(gate: string, denial = ''): Decision {
-  const rule = `enforcement:${gate}`;
-  return { permitted: !denial, cause: denial ? 'enforcement' : 'permitted', rule, rules: [], denial };
+interface FileScene extends Places {
+  policy: Policy;
+  grants: Grants;
+  /** System folders and toolchains. */
+  readable: readonly string[];
+  /** The gateway's files, which lie in a folder that is otherwise denied. */
+  egressFiles: readonly string[];
 }
 
 /** Which file accesses are decided, and how. All others are left to the mounts. */
 export class FileDecisions {
   /** Every test that a verdict makes on a path, for the supervisor's verdict table. */
   readonly patterns: { spelling: number; pieces: readonly string[] }[];
-  readonly #policy: Policy;
-  readonly #places: Places;
-  readonly #grants: Grants;
+  readonly #scene: FileScene;
   /** Shown for a narrower purpose than reading, so the policy decides what may be read there. */
   readonly #partlyGranted: string[];
+  /** The toolchains that lie in those, and stay readable. */
   readonly #readable: string[];
-  /** Mounts and folders whose path says how they are decided. */
-  readonly #roots: string[];
   readonly #rulesFitTable: boolean;
 
-  constructor(policy: Policy, places: Places, grants: Grants, readable: readonly string[]) {
-    this.#policy = policy;
-    this.#places = places;
-    this.#grants = grants;
-    const { list = [], metadata = [], write = [], write_file = [], deny = [] } = grants;
-    this.#partlyGranted = [...list, ...metadata, ...write, ...write_file].filter(
-      (path) => !isWithin(places.workspace, path),
-    );
-    this.#roots = [places.workspace, ...this.#partlyGranted];
-    this.#readable = readable.filter((path) => [...this.#partlyGranted, ...deny].some((root) => isWithin(root, path)));
+  constructor(scene: FileScene) {
+    const { policy, workspace, grants, readable, egressFiles } = scene;
+    const { list = [], metadata = [], write = [], write_file = [] } = grants;
+    this.#scene = scene;
+    this.#partlyGranted = [...list, ...metadata, ...write, ...write_file].filter((path) => !isWithin(workspace, path));
+    this.#readable = readable.filter((path) => this.#partlyGranted.some((root) => isWithin(root, path)));
 
-    const own = [...new Set([places.workspace, ...Object.values(grants).flat(), ...this.#readable])].flatMap((path) =>
+    const tested = new Set([workspace, ...Object.values(grants).flat(), ...this.#readable, ...egressFiles]);
+    const own = [...tested].flatMap((path) =>
       [[path], [`${path}/`, '']].map((pieces) => ({ spelling: SPELLINGS.absolute, pieces })),
     );
     const rules = policy.pathPatterns()?.map(({ field, pieces }) => ({ spelling: SPELLINGS[field], pieces }));
@@ -87,46 +85,40 @@ export class FileDecisions {
 
   evaluate(access: FileAccess): FileVerdict {
     const { operation, path } = access;
-    const lies = (roots: readonly string[] = []) => roots.some((root) => isWithin(root, path));
-    const inWorkspace = isWithin(this.#places.workspace, path);
-    const granted = operation.grants.some((kind) => lies(this.#grants[kind]));
+    const { policy, workspace, grants, egressFiles, preexistingUntracked } = this.#scene;
+    const liesIn = (roots: readonly string[] = []) => roots.some((root) => isWithin(root, path));
+    const reads = operation.action === 'fs:read';
+    const inWorkspace = isWithin(workspace, path);
+    const granted = operation.grants.some((kind) => liesIn(grants[kind]));
+    const request = this.#request(access);
 
-    if (operation.action === 'fs:read' && !inWorkspace && lies(this.#readable)) return { lasting: true };
-    if (lies(this.#grants.deny)) return this.#refuse(access, 'deny-list', "The box's configuration denies this path.");
+    if (reads && egressFiles.includes(path)) return { lasting: true };
+    if (liesIn(grants.deny)) return { decision: refusedBy('deny-list', request), lasting: false };
     // Renaming a folder above one of these would carry it off to where nothing is decided.
-    if (operation.name === 'rename' && this.#roots.includes(path)) {
-      return this.#refuse(access, 'mount-point', 'This folder is mounted here, and cannot be moved.');
+    if (operation.name === 'rename' && [workspace, ...this.#partlyGranted].includes(path)) {
+      return { decision: refusedBy('mount-point', request), lasting: false };
     }
-    const decided = inWorkspace || (operation.action === 'fs:read' && !granted && lies(this.#partlyGranted));
+    const decided = inWorkspace || (reads && !granted && liesIn(this.#partlyGranted) && !liesIn(this.#readable));
     if (!decided) return { lasting: true };
 
-    const evaluate = (request: Request) => {
-      const decision = this.#policy.evaluate(request);
-      return granted && decision.cause === 'no_match' ? enforced('grant') : decision;
+    const ask = (question: Request) => {
+      const answer = policy.evaluate(question);
+      return granted && answer.cause === 'no_match' ? GRANTED : answer;
     };
-    const decision = evaluate(this.#request(access));
+    const decision = ask(request);
     if (!decision.permitted || !this.#rulesFitTable) return { decision, lasting: false };
-    if (!inWorkspace || !this.#places.preexistingUntracked) return { decision, lasting: true };
+    if (!inWorkspace || !preexistingUntracked) return { decision, lasting: true };
 
     // The supervisor cannot tell which files were there before, so a verdict lasts only if that makes no difference.
-    const { preexistingUntracked } = this.#places;
-    const twin = this.#request(access, {
-      ...this.#places,
-      preexistingUntracked: (name) => !preexistingUntracked(name),
-    });
-    return { decision, lasting: JSON.stringify(evaluate(twin)) === JSON.stringify(decision) };
+    const twin = this.#request(access, { ...this.#scene, preexistingUntracked: (name) => !preexistingUntracked(name) });
+    return { decision, lasting: isDeepStrictEqual(ask(twin), decision) };
   }
 
   record(access: FileAccess, decision: Decision): void {
-    this.#policy.record(this.#request(access), decision);
+    this.#scene.policy.record(this.#request(access), decision);
   }
 
-  #refuse(access: FileAccess, gate: string, description: string): FileVerdict {
-    const decision = enforced(gate, denialText(this.#request(access), [{ id: `enforcement:${gate}`, description }]));
-    return { decision, lasting: false };
-  }
-
-  #request({ operation, path, origin }: FileAccess, places = this.#places): Request {
+  #request({ operation, path, origin }: FileAccess, places: Places = this.#scene): Request {
     // OPERATIONS pairs each action with its own operations, which the type of one row does not carry.
     return { action: operation.action, input: fileInput(path, operation.name, places), origin } as Request;
   }

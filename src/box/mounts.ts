@@ -28,7 +28,7 @@ interface Mount {
 export interface Layout {
   /** For bubblewrap. */
   args: string[];
-  /** What any program may read: system folders, toolchains and the gateway's files. */
+  /** What any program may read: system folders and toolchains. */
   readable: string[];
 }
 
@@ -97,7 +97,7 @@ export function layOut(options: BoxOptions, home: string, ownDir: string): Layou
     ...['--proc', '/proc', '--dev', '/dev', '--symlink', '../proc/self/mounts', '/etc/mtab'],
     ...byDepth(mounts).flatMap(({ path, source, writable }) => [writable ? '--bind' : '--ro-bind', source, path]),
   ];
-  return { args, readable: [...system, ...toolchains.shown, ...(egress?.files ?? [])] };
+  return { args, readable: [...system, ...toolchains.shown] };
 }
 
 /** A folder must be mounted before what lies in it. Of two at one path, the later one is seen. */

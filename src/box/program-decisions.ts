@@ -2,8 +2,9 @@ import { basename, dirname } from 'node:path';
 import { homePath } from '../policy/inputs.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Decision, Origin, Request } from '../policy/request.ts';
+import type { Grants } from './box.ts';
+import { GRANTED, refusedBy } from './enforcement.ts';
 import { SYSTEM_PATH } from './environment.ts';
-import { enforced } from './file-decisions.ts';
 import { isWithin } from './paths.ts';
 
 /** The commands that Strands Box's shell has built in, the shells, and the shell builtins that are programs too. */
@@ -21,7 +22,7 @@ export interface Scope {
   permit?: Decision;
 }
 
-export interface ProgramStart {
+interface ProgramStart {
   cwd: string;
   /** The program's path before its last link is followed, and after. */
   named: string;
@@ -33,23 +34,23 @@ interface Surroundings {
   policy: Policy;
   home: string;
   workspace: string;
-  /** The `exec` grants. */
-  granted: readonly string[];
+  grants: Grants;
 }
 
 /** Decides and logs. `scope` is the new program's. */
 export function decideProgram(
   start: ProgramStart,
   scope: Scope,
-  { policy, home, workspace, granted }: Surroundings,
+  { policy, home, workspace, grants: { exec = [], deny = [] } }: Surroundings,
 ): { decision?: Decision; scope: Scope } {
-  const isGranted = granted.some((path) => isWithin(path, start.real) || path === start.named);
-  if (scope.admitted || (isGranted && !isWithin(workspace, start.real)))
-    return { scope: { ...scope, admitted: false } };
+  const granted = exec.some((path) => isWithin(path, start.real) || path === start.named);
+  const denied = deny.some((path) => isWithin(path, start.real));
+  const undecided = scope.admitted || (granted && !denied && !isWithin(workspace, start.real));
+  if (undecided) return { scope: { ...scope, admitted: false } };
 
   const request = requestFor(start, scope.origin, home);
-  const own = policy.evaluate(request);
-  const decision = own.cause === 'no_match' ? (scope.permit ?? (isGranted ? enforced('grant') : own)) : own;
+  const own = denied ? refusedBy('deny-list', request) : policy.evaluate(request);
+  const decision = own.cause === 'no_match' ? (scope.permit ?? (granted ? GRANTED : own)) : own;
   policy.record(request, decision);
   return { decision, scope: own.permitted && request.action === 'shell:spawn' ? { ...scope, permit: own } : scope };
 }

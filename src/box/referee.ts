@@ -14,7 +14,8 @@ import {
 import { type FileAccess, FileDecisions, OPERATIONS } from './file-decisions.ts';
 import { decideProgram, type Scope } from './program-decisions.ts';
 
-interface RefereeOptions extends Pick<BoxOptions, 'policy' | 'workspace' | 'grants' | 'preexistingUntracked'> {
+interface RefereeOptions
+  extends Pick<BoxOptions, 'policy' | 'workspace' | 'grants' | 'egress' | 'preexistingUntracked'> {
   home: string;
   readable: readonly string[];
   send: Send;
@@ -30,14 +31,14 @@ export class Referee {
   readonly #files: FileDecisions;
 
   constructor(options: RefereeOptions) {
-    const { policy, workspace, home, grants = {}, preexistingUntracked, readable, send } = options;
+    const { policy, workspace, home, grants = {}, egress, send } = options;
     this.#options = options;
-    this.#files = new FileDecisions(
-      policy,
-      { home, workspace: workspace.path, preexistingUntracked },
+    this.#files = new FileDecisions({
+      ...options,
       grants,
-      readable,
-    );
+      workspace: workspace.path,
+      egressFiles: egress?.files ?? [],
+    });
 
     const { patterns } = this.#files;
     const strings = patterns.flatMap(({ spelling, pieces }) => [spelling, pieces.length, ...pieces]);
@@ -61,9 +62,9 @@ export class Referee {
   }
 
   answerProgram(question: Message): void {
-    const { policy, home, workspace, grants } = this.#options;
+    const { policy, home, workspace, grants = {} } = this.#options;
     const [cwd = '', named = '', real = '', ...argv] = unpackStrings(question.payload);
-    const surroundings = { policy, home, workspace: workspace.path, granted: grants?.exec ?? [] };
+    const surroundings = { policy, home, workspace: workspace.path, grants };
     const { decision, scope } = decideProgram({ cwd, named, real, argv }, this.scopes.get(question.b), surroundings);
     if (decision && !decision.permitted) this.#refuse(question, 'effect denied', decision);
     else this.#answer(question, Ruling.allowOnce, this.scopes.numberOf(scope));

@@ -23,14 +23,23 @@ const GRACE_MS = 1000;
 export async function startBox(given: BoxOptions): Promise<Box> {
   const options = { ...given, workspace: { ...given.workspace, path: resolve(given.workspace.path) } };
   const ownDir = await mkdtemp(join(options.stateDir, 'box-'));
+  let box: SupervisedBox | undefined;
   try {
-    const box = new SupervisedBox(options, ownDir);
+    box = new SupervisedBox(options, ownDir);
     await box.ready;
+    await tryOut(box);
     return box;
   } catch (error) {
-    await removeTree(ownDir);
+    await (box ? box.close() : removeTree(ownDir));
     throw error;
   }
+}
+
+/** Some kernels let the supervisor start, but not serve. */
+async function tryOut(box: Box): Promise<void> {
+  const command = { argv: ['/bin/true'], admitted: true, origin: 'tool' } as const;
+  const { status, stderr } = await box.run(command, { timeoutMs: 60_000, maxOutputBytes: 2000 });
+  if (status !== 0) throw cannotStart(stderr || `its first command ended with status ${status}`);
 }
 
 async function removeTree(dir: string): Promise<void> {

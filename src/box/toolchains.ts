@@ -70,17 +70,19 @@ export function findToolchains({ host, home, system, offLimits }: Surroundings):
     if (scanned.has(folder)) return;
     scanned.add(folder);
     if (!show(packagesAround(folder) ?? folder)) return;
-    for (const spelling of new Set([folder, realPath(folder) ?? folder])) {
+    const real = realPath(folder) ?? folder;
+    for (const spelling of new Set([folder, real])) {
       if (/^(s?bin|shims)$/.test(basename(spelling))) showRoot(dirname(spelling));
     }
-    for (const entry of entries(folder)) if (entry.isSymbolicLink()) followLink(join(folder, entry.name));
+    for (const entry of entries(folder)) if (entry.isSymbolicLink()) followLink(join(real, entry.name));
   }
 
   /** pipx, uv and Homebrew put only a link on `PATH`, and a virtual environment links to its Python. */
   function followLink(link: string): void {
-    const real = realPath(link);
+    const next = resolve(dirname(link), readlinkSync(link));
+    const real = inSystem(link) && inSystem(next) ? next : realPath(link);
     if (!real || (inSystem(link) && inSystem(real)) || !isProgram(real)) return;
-    for (const target of [resolve(realPath(dirname(link)) ?? '', readlinkSync(link)), real]) {
+    for (const target of [next, real]) {
       const packages = packagesAround(target);
       if (packages) show(packages);
       else if (basename(dirname(target)) === 'bin') showPrograms(dirname(target));
@@ -95,10 +97,7 @@ export function findToolchains({ host, home, system, offLimits }: Surroundings):
   if (scanned.has(join(home, '.cargo/bin'))) roots.push(join(home, '.rustup'));
   for (const root of roots) if (root && isAbsolute(root)) showRoot(resolve(root));
 
-  const credentials = [
-    ...shown,
-    ...system.flatMap((folder) => [join(folder, 'etc'), join(folder, 'local/etc')]),
-  ].flatMap((folder) =>
+  const credentials = [...shown, '/usr/etc', '/usr/local/etc'].flatMap((folder) =>
     entries(folder)
       .filter((entry) => entry.isFile() && CREDENTIALS.test(entry.name))
       .map(({ name }) => join(folder, name)),

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { prepareBubblewrap } from '../../src/box/bubblewrap.ts';
@@ -80,4 +80,13 @@ test('a port that cannot be forwarded is named', async () => {
   const forward = { port: 4000, socket: join(scratch({ socket: '' }), 'socket') };
   const egress = { forwards: [forward, forward], files: [], env: {}, prepare: async () => {}, onRefusal() {} };
   await expect(testBox({ egress })).rejects.toThrow(/listen on port 4000: Address in use\. Forward each port once/);
+});
+
+test('a box in which no command can run does not start, and leaves nothing behind', async () => {
+  const [source, stateDir] = [scratch(), scratch()];
+  chmodSync(source, 0o600);
+  await expect(testBox({ workspace: { source, path: source }, stateDir })).rejects.toThrow(
+    /^The box cannot start: .*Permission denied/,
+  );
+  expect(readdirSync(stateDir)).toEqual([]);
 });

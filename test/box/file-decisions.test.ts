@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { forbid, testBox } from '../support/box.ts';
@@ -121,4 +121,16 @@ test('a denied path is refused in a grant and in the workspace, and its folder c
       expect(refusals, line).toEqual([expect.stringContaining(`${dir}/in/denied' [policy: enforcement:deny-list]`)]);
     }
   }
+});
+
+test("in a denied folder no program starts, and only the gateway's files can be read", async () => {
+  const dir = scratch({ 'state/ca.pem': 'authority' });
+  cpSync('/bin/true', join(dir, 'state/program'), { dereference: true });
+  const egress = { forwards: [], files: [join(dir, 'state/ca.pem')], env: {}, prepare: async () => {}, onRefusal() {} };
+  const { sh } = await testBox({ egress, grants: { exec: [dir], deny: [join(dir, 'state')] } });
+  expect(await sh(`cat ${dir}/state/ca.pem; ${dir}/state/program`)).toMatchObject({
+    stdout: 'authority',
+    status: 126,
+    refusals: [expect.stringContaining("program' [policy: enforcement:deny-list]")],
+  });
 });

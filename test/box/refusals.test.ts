@@ -1,6 +1,9 @@
 import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { forbid, testBox } from '../support/box.ts';
+import { testGateway } from '../support/gateway.ts';
+import { lacks } from '../support/machine.ts';
+import { webServer } from '../support/web.ts';
 
 const vault = (count) => ({
   rules: forbid('no_vault', 'vault'),
@@ -51,4 +54,14 @@ test("a server's refusal is told to the command that is running at the time", as
   const { sh, dir } = await testBox(vault(1));
   await sh('mkfifo request reply; { read < request; cat vault/0; echo > reply; } &');
   expect((await sh('echo > request; read < reply')).refusals).toEqual([denial(dir, 0)]);
+});
+
+test.skipIf(lacks('curl'))("the gateway's refusal reaches the result, though the client hides it", async () => {
+  const [{ gateway, policy }, web] = [await testGateway({ rules: '' }), await webServer()];
+  const { sh } = await testBox({ policy, egress: gateway.egress });
+  expect(await sh(`curl --silent ${web.url}; curl --silent ${web.url}`)).toMatchObject({
+    stdout: '',
+    stderr: '',
+    refusals: [expect.stringContaining(`'${web.authority}' [default-deny]`)],
+  });
 });

@@ -31,7 +31,10 @@ static void write_all(const char *bytes, size_t size) {
 static void read_all(char *bytes, size_t size) {
   while (size > 0) {
     ssize_t got = read(CHANNEL, bytes, size);
-    if (got <= 0) _exit(0);
+    if (got <= 0) {
+      flush_posts();
+      _exit(0);
+    }
     bytes += got;
     size -= (size_t)got;
   }
