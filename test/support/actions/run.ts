@@ -17,14 +17,12 @@ function shippedPermissions(action) {
 /** One run of a workflow, with its attempts and its artifacts. */
 export class Run {
   attempt = 1;
-  status = 'in_progress';
   backendId = randomUUID();
   artifacts = new Artifacts(this);
   jobs = [];
 
   constructor(repo, event) {
     Object.assign(this, { repo, event, github: repo.github, id: String(repo.github.nextId()), sha: repo.head() });
-    this.createdAt = this.github.tick();
     this.github.runs.set(this.id, this);
   }
 

@@ -60,11 +60,9 @@ export class Workflow {
 
   /** Plays the jobs that have not yet had their turn. */
   async play() {
-    this.run.status = 'in_progress';
     for (const id of Object.keys(this.file.jobs)) {
       this.jobs[id] ??= this.starts(id) ? await this.#playJob(id) : { result: 'skipped', outputs: {}, steps: [] };
     }
-    this.run.status = 'completed';
     return this;
   }
 

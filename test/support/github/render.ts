@@ -7,7 +7,7 @@ export function user({ accounts, serverUrl }, login) {
 }
 
 /** It tells a collaborator from a stranger, but not what the collaborator may do. */
-export function association({ repo, user: login }) {
+function association({ repo, user: login }) {
   return repo.roleOf(login).listed ? 'COLLABORATOR' : 'NONE';
 }
 

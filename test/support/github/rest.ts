@@ -46,6 +46,10 @@ function serve({ github, request, url, headers }, route, encoded) {
 function findItem(repo, { issue_number, pull_number }) {
   if (pull_number) return found(repo.pulls.find(({ number }) => number === Number(pull_number)));
   const item = issue_number && found(repo.item(issue_number));
+  if (item?.movedTo) {
+    const location = `${repo.github.apiUrl}/repos/${item.movedTo.repo.name}/issues/${item.movedTo.number}`;
+    throw new HttpError(301, 'Moved Permanently', { headers: { location } });
+  }
   if (item?.removed) throw new HttpError(410, 'This issue was deleted');
   return item;
 }

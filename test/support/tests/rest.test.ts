@@ -82,10 +82,8 @@ test('every route that reads gives a reply that fits the description', async () 
   const { github, repo, pull } = await pullScene();
   const [parent, child] = [repo.openIssue({ labels: ['bug'] }), repo.openIssue()];
   parent.subIssues.push(child.number);
-  child.edit({ title: 'Renamed' });
-  const comment = child.comment('Hello');
   const inline = pull.reviewComment({ path: 'a.txt', line: 5, body: 'Why?' });
-  const check = repo.check({ commit: repo.head(), annotations: [{ path: 'a.txt', message: 'Wrong' }] });
+  const check = repo.check({ commit: repo.head() });
   const run = new Run(repo, commentEvent(inline));
   run.artifacts.put('kept', { 'a.txt': 'a' });
   repo.status({ commit: repo.head() });
@@ -93,25 +91,27 @@ test('every route that reads gives a reply that fits the description', async () 
   repo.secrets.push('KEY');
   repo.environments.set('gate', { reviewers: ['ada'], waitTimer: 1 });
   const values = {
-    ...{ ...at, issue_number: child.number, pull_number: 1, username: 'ada', name: 'bug', tag: 'v1', branch: 'topic' },
-    ...{
-      ref: 'heads/main',
-      commit_sha: pull.headSha,
-      tree_sha: 'main',
-      file_sha: 'main:a.txt',
-      basehead: 'main...topic',
-    },
-    ...{ path: 'a.txt', environment_name: 'gate', job_id: check.id, check_run_id: check.id, run_id: run.id },
+    ...{ ...at, issue_number: parent.number, pull_number: 1, username: 'ada', ref: 'heads/main', path: 'a.txt' },
+    ...{ basehead: 'main...topic', environment_name: 'gate', job_id: check.id, run_id: run.id },
     ...{ artifact_id: run.artifacts.get('kept').id, archive_format: 'zip' },
   };
   const headers = { authorization: `token ${github.userToken('ada')}` };
 
   for (const route of Object.keys(ROUTES).filter((name) => name.startsWith('GET'))) {
-    values.comment_id = route.includes('pulls') ? inline.id : comment.id;
     const path = route.slice(4).replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(values[name]));
     const reply = await fetch(`${github.apiUrl}${path}${route.includes('search') ? '?q=is:issue' : ''}`, { headers });
     expect.soft(reply.status, `${route}: ${await reply.text()}`).toBe(200);
   }
+});
+
+test('a transferred issue redirects, and a deleted one is gone', async () => {
+  const { github, repo } = await gitHubScene();
+  repo.openIssue().transfer(github.createRepository({ name: 'acme/gadgets' }));
+  repo.openIssue().remove();
+  const { issues } = clientOf(github).rest;
+
+  expect((await issues.get({ ...at, issue_number: 1 })).data.html_url).toMatch(/gadgets\/issues\/1$/);
+  await expect(issues.get({ ...at, issue_number: 2 })).rejects.toMatchObject({ status: 410 });
 });
 
 test('a fault can come before or after the effect', async () => {

@@ -1,6 +1,5 @@
 /** The part of GitHub's GraphQL schema that the stand-in serves. A resolver gets `(source, args, { github, caller })`. */
 import { GraphQLError } from 'graphql';
-import { association } from '../render.ts';
 import { may } from '../state/accounts.ts';
 
 const MAX_PAGE = 100;
@@ -73,12 +72,8 @@ const POST = {
   databaseId: (post) => post.id,
   fullDatabaseId: (post) => String(post.id),
   author: (post, _, { github }) => actor(github, post.user),
-  authorAssociation: association,
-  editor: (post, _, { github }) => actor(github, post.edits.at(-1)?.user ?? null),
   lastEditedAt: (post) => post.edits.at(-1)?.at,
   publishedAt: (post) => post.createdAt,
-  viewerDidAuthor: (post, _, { caller }) => post.user === caller.login,
-  userContentEdits: connection((post) => post.edits.toReversed()),
 };
 
 const ITEM = {
@@ -115,11 +110,6 @@ export const TYPES = {
   User: { ...plain('id', 'login'), databaseId: (user) => user.id },
   Bot: { ...plain('id'), login: (bot) => bot.login.replace('[bot]', ''), databaseId: (bot) => bot.id },
   Label: plain('name'),
-  UserContentEdit: {
-    diff: (edit) => edit.body,
-    editedAt: (edit) => edit.at,
-    editor: (edit, _, { github }) => actor(github, edit.user),
-  },
   Repository: {
     nameWithOwner: (repo) => repo.name,
     issue: (...call) => itemOf(...call.slice(0, 3), 'an Issue', 'issues'),

@@ -1,7 +1,7 @@
 import { found } from '../http.ts';
 import { resolveCommit } from './commits.ts';
 
-function checkRun(repo, { id, commit, name, conclusion, app, at, title, summary, text, annotations }) {
+function checkRun(repo, { id, commit, name, conclusion, app, at, title, summary, text }) {
   const url = `${repo.url}/actions/runs/1/job/${id}`;
   return {
     id,
@@ -14,23 +14,14 @@ function checkRun(repo, { id, commit, name, conclusion, app, at, title, summary,
     app: { slug: app },
     html_url: url,
     details_url: url,
-    output: { title, summary, text, annotations_count: annotations.length },
+    output: { title, summary, text },
   };
-}
-
-function checkWithId(repo, id) {
-  return repo.checks.find((check) => check.id === Number(id));
 }
 
 /** A job of GitHub Actions has the id of its check run. */
 function jobWithId(repo, id) {
-  const check = checkWithId(repo, id);
+  const check = repo.checks.find((candidate) => candidate.id === Number(id));
   return found(check?.app === 'github-actions' ? check : null);
-}
-
-/** The last of each name: a later run or status replaces an earlier one. */
-function latest(list, commit, name) {
-  return [...new Map(list.filter((entry) => entry.commit === commit).map((entry) => [entry[name], entry])).values()];
 }
 
 /** The storage host that a job's log redirects to. */
@@ -49,22 +40,12 @@ export const CHECKS = {
   'GET /repos/{owner}/{repo}/commits/{ref}/check-runs': {
     scope: 'checks:read',
     serve({ repo, params, page }) {
-      const checks = latest(repo.checks, resolveCommit(repo, params.ref), 'name');
-      return { total_count: checks.length, check_runs: page(checks).map((check) => checkRun(repo, check)) };
-    },
-  },
-  'GET /repos/{owner}/{repo}/check-runs/{check_run_id}/annotations': {
-    scope: 'checks:read',
-    serve: ({ repo, params, page }) => page(found(checkWithId(repo, params.check_run_id)).annotations),
-  },
-  'GET /repos/{owner}/{repo}/commits/{ref}/status': {
-    scope: 'statuses:read',
-    serve({ repo, params, page }) {
       const sha = resolveCommit(repo, params.ref);
-      const statuses = latest(repo.statuses, sha, 'context');
-      const states = statuses.map(({ state }) => (state === 'error' ? 'failure' : state));
-      const state = ['failure', 'pending', 'success'].find((worst) => states.includes(worst)) ?? 'pending';
-      return { sha, state, total_count: statuses.length, statuses: page(statuses) };
+      // A later run of a check replaces an earlier one.
+      const checks = [
+        ...new Map(repo.checks.filter(({ commit }) => commit === sha).map((check) => [check.name, check])).values(),
+      ];
+      return { total_count: checks.length, check_runs: page(checks).map((check) => checkRun(repo, check)) };
     },
   },
   'GET /repos/{owner}/{repo}/commits/{ref}/statuses': {
@@ -73,10 +54,6 @@ export const CHECKS = {
       const sha = resolveCommit(repo, params.ref);
       return page(repo.statuses.filter(({ commit }) => commit === sha).reverse());
     },
-  },
-  'GET /repos/{owner}/{repo}/actions/jobs/{job_id}': {
-    scope: 'actions:read',
-    serve: ({ repo, params }) => checkRun(repo, jobWithId(repo, params.job_id)),
   },
   'GET /repos/{owner}/{repo}/actions/jobs/{job_id}/logs': {
     scope: 'actions:read',

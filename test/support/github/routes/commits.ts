@@ -14,10 +14,6 @@ export function resolveCommit(repo, ref) {
   return sha;
 }
 
-function refsUnder(repo, prefix) {
-  return [...repo.refs].filter(([ref]) => ref.startsWith(prefix));
-}
-
 function gitRef([ref, sha]) {
   return { ref, object: { type: 'commit', sha } };
 }
@@ -27,25 +23,6 @@ export const COMMITS = {
     scope: 'contents:read',
     serve: ({ repo, params }) => gitRef(found([...repo.refs].find(([ref]) => ref === `refs/${params.ref}`))),
   },
-  'GET /repos/{owner}/{repo}/git/matching-refs/{ref}': {
-    scope: 'contents:read',
-    serve: ({ repo, params }) => refsUnder(repo, `refs/${params.ref}`).map(gitRef),
-  },
-  'GET /repos/{owner}/{repo}/branches/{branch}': {
-    scope: 'contents:read',
-    serve: ({ repo, params: { branch } }) => ({
-      name: branch,
-      commit: commitAt(repo, found(repo.branch(branch), 'Branch not found')),
-      protected: repo.protectedBranches.has(branch),
-    }),
-  },
-  'GET /repos/{owner}/{repo}/tags': {
-    serve: ({ repo, page }) =>
-      page(refsUnder(repo, 'refs/tags/').reverse()).map(([ref, sha]) => ({
-        name: ref.replace('refs/tags/', ''),
-        commit: { sha },
-      })),
-  },
   'GET /repos/{owner}/{repo}/activity': {
     scope: 'contents:read',
     serve({ github, repo, query: { ref, direction = 'desc', per_page = 30 } }) {
@@ -53,13 +30,6 @@ export const COMMITS = {
       if (direction === 'desc') entries.reverse();
       return entries.slice(0, per_page).map((entry) => ({ ...entry, actor: render.user(github, entry.user) }));
     },
-  },
-  'GET /repos/{owner}/{repo}/commits': {
-    scope: 'contents:read',
-    serve: ({ repo, query: { sha, path }, page }) =>
-      page(repo.bare.log(found(repo.head(sha)), '--', ...(path ? [path] : []))).map((commit) =>
-        render.commit(repo, commit),
-      ),
   },
   'GET /repos/{owner}/{repo}/commits/{ref}': {
     scope: 'contents:read',
@@ -70,11 +40,6 @@ export const COMMITS = {
         raw: { status: 200, headers: { 'content-type': 'application/vnd.github.sha; charset=utf-8' }, body: sha },
       };
     },
-  },
-  'GET /repos/{owner}/{repo}/commits/{commit_sha}/pulls': {
-    scope: 'pull-requests:read',
-    serve: ({ repo, params, page }) =>
-      page(repo.pulls.filter((pull) => (pull.mergeCommit ?? pull.headSha) === params.commit_sha)).map(render.pull),
   },
   'GET /repos/{owner}/{repo}/compare/{basehead}': {
     scope: 'contents:read',

@@ -36,18 +36,4 @@ export const CONTENTS = {
       return { type: 'file', name: basename(path), path, sha: id, size: content.length, ...inline };
     },
   },
-  'GET /repos/{owner}/{repo}/git/trees/{tree_sha}': {
-    scope: 'contents:read',
-    serve({ repo, params, query }) {
-      const { id } = found(repo.bare.object(params.tree_sha));
-      return { sha: id, truncated: false, tree: repo.bare.tree(id, { recursive: 'recursive' in query }) };
-    },
-  },
-  'GET /repos/{owner}/{repo}/git/blobs/{file_sha}': {
-    scope: 'contents:read',
-    serve({ repo, params }) {
-      const { id, content } = found(repo.bare.object(params.file_sha));
-      return { sha: id, size: content.length, encoding: 'base64', content: content.toString('base64') };
-    },
-  },
 };

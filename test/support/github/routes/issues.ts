@@ -6,12 +6,6 @@ import { inState, listed } from './listing.ts';
 
 const MAX_SUB_ISSUES = 100;
 
-function commentOf({ repo, caller, params }, level) {
-  const comment = found(repo.items.flatMap((item) => item.comments).find(({ id }) => id === Number(params.comment_id)));
-  demand(caller, repo, `${comment.item.scope}:${level}`);
-  return comment;
-}
-
 export const ISSUES = {
   'GET /repos/{owner}/{repo}/issues': {
     scope: 'item:read',
@@ -37,11 +31,6 @@ export const ISSUES = {
       return render.issue(item);
     },
   },
-  'GET /repos/{owner}/{repo}/issues/{issue_number}/events': {
-    scope: 'item:read',
-    serve: ({ github, item, page }) =>
-      page(item.events).map((event) => ({ ...event, actor: render.user(github, event.user) })),
-  },
 
   'GET /repos/{owner}/{repo}/issues/{issue_number}/comments': {
     scope: 'item:read',
@@ -52,30 +41,15 @@ export const ISSUES = {
     status: 201,
     serve: ({ item, caller, body }) => render.comment(item.comment(body.body, caller.login)),
   },
-  'GET /repos/{owner}/{repo}/issues/comments': {
-    scope: 'item:read',
-    serve: ({ repo, query, page }) =>
-      page(
-        listed(
-          repo.items.flatMap((item) => item.comments),
-          query,
-          'asc',
-        ),
-      ).map(render.comment),
-  },
-  'GET /repos/{owner}/{repo}/issues/comments/{comment_id}': {
-    serve: (call) => render.comment(commentOf(call, 'read')),
-  },
   'PATCH /repos/{owner}/{repo}/issues/comments/{comment_id}': {
-    serve(call) {
-      const comment = commentOf(call, 'write');
-      comment.edit(call.body, call.caller.login);
+    serve({ repo, caller, params, body }) {
+      const comment = found(
+        repo.items.flatMap((item) => item.comments).find(({ id }) => id === Number(params.comment_id)),
+      );
+      demand(caller, repo, `${comment.item.scope}:write`);
+      comment.edit(body, caller.login);
       return render.comment(comment);
     },
-  },
-  'DELETE /repos/{owner}/{repo}/issues/comments/{comment_id}': {
-    status: 204,
-    serve: (call) => commentOf(call, 'write').remove(),
   },
 
   'GET /repos/{owner}/{repo}/issues/{issue_number}/sub_issues': {
@@ -98,10 +72,5 @@ export const ISSUES = {
       item.subIssues.push(child.number);
       return render.issue(item);
     },
-  },
-  'GET /repos/{owner}/{repo}/issues/{issue_number}/parent': {
-    scope: 'issues:read',
-    serve: ({ repo, item }) =>
-      render.issue(found(repo.issues.find(({ subIssues }) => subIssues.includes(item.number)))),
   },
 };

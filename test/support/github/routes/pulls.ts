@@ -4,7 +4,6 @@ import { ACTIONS_BOT } from '../state/accounts.ts';
 import { inState, listed } from './listing.ts';
 
 const MAX_FILES = 3000;
-const MAX_COMMITS = 250;
 const MAX_DIFF = { files: 300, lines: 20_000 };
 
 export function checkActionsMayUsePulls(repo, caller) {
@@ -67,10 +66,5 @@ export const PULLS = {
   'GET /repos/{owner}/{repo}/pulls/{pull_number}/files': {
     scope: 'pull-requests:read',
     serve: ({ item, page }) => page(item.files().slice(0, MAX_FILES)),
-  },
-  'GET /repos/{owner}/{repo}/pulls/{pull_number}/commits': {
-    scope: 'pull-requests:read',
-    serve: ({ repo, item, page }) =>
-      page(item.commits().slice(0, MAX_COMMITS)).map((commit) => render.commit(repo, commit)),
   },
 };

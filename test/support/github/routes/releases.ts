@@ -1,4 +1,3 @@
-import { found } from '../http.ts';
 import * as render from '../render.ts';
 import { may } from '../state/accounts.ts';
 
@@ -22,14 +21,5 @@ export const RELEASES = {
   'GET /repos/{owner}/{repo}/releases': {
     scope: 'contents:read',
     serve: ({ repo, caller, page }) => page(visibleReleases(repo, caller)).map((entry) => release(repo, entry)),
-  },
-  'GET /repos/{owner}/{repo}/releases/latest': {
-    scope: 'contents:read',
-    serve: ({ repo }) => release(repo, found(repo.releases.findLast(({ draft, prerelease }) => !draft && !prerelease))),
-  },
-  'GET /repos/{owner}/{repo}/releases/tags/{tag}': {
-    scope: 'contents:read',
-    serve: ({ repo, params }) =>
-      release(repo, found(repo.releases.find(({ tag, draft }) => tag === params.tag && !draft))),
   },
 };

@@ -51,14 +51,4 @@ export const REVIEWS = {
     serve: ({ item, caller, params, body }) =>
       render.reviewComment(item.reply(commentIn(item.reviewComments, params.comment_id), body.body, caller.login)),
   },
-  'GET /repos/{owner}/{repo}/pulls/comments/{comment_id}': {
-    scope: 'pull-requests:read',
-    serve: ({ repo, params }) =>
-      render.reviewComment(
-        commentIn(
-          repo.pulls.flatMap((pull) => pull.reviewComments),
-          params.comment_id,
-        ),
-      ),
-  },
 };

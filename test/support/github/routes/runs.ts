@@ -1,5 +1,4 @@
 import { found, HttpError } from '../http.ts';
-import * as render from '../render.ts';
 
 const DAY = 86_400_000;
 
@@ -40,19 +39,6 @@ function listing({ github, query, page }, all) {
 }
 
 export const RUNS = {
-  'GET /repos/{owner}/{repo}/actions/runs/{run_id}': {
-    scope: 'actions:read',
-    serve(call) {
-      const { id, repo, event, attempt, createdAt, status } = runOf(call);
-      const [actor, repository] = [render.user(call.github, event.actor), render.repository(repo)];
-      const fields = { event: event.name, run_attempt: attempt, created_at: createdAt, head_repository: repository };
-      return { id: Number(id), status, actor, repository, ...fields };
-    },
-  },
-  'GET /repos/{owner}/{repo}/actions/artifacts': {
-    scope: 'actions:read',
-    serve: (call) => listing(call, artifactsOf(call)),
-  },
   'GET /repos/{owner}/{repo}/actions/runs/{run_id}/artifacts': {
     scope: 'actions:read',
     serve: (call) => listing(call, runOf(call).artifacts.stored),

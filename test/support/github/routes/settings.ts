@@ -23,16 +23,6 @@ function environment(repo, name) {
 }
 
 export const SETTINGS = {
-  'GET /user': {
-    serve({ github, caller }) {
-      if (!caller) throw new HttpError(401, 'Requires authentication');
-      if (caller.permissions) throw new HttpError(403, 'Resource not accessible by integration');
-      return { ...render.user(github, caller.login), user_view_type: 'private' };
-    },
-  },
-  'GET /users/{username}': {
-    serve: ({ github, params }) => render.user(github, found(github.accounts.existing(params.username)).login),
-  },
   'GET /repos/{owner}/{repo}': { serve: ({ repo }) => render.repository(repo) },
   'GET /repos/{owner}/{repo}/collaborators': {
     serve: ({ repo, page }) => page(Object.keys(repo.roles)).map((login) => collaborator(repo, login)),
@@ -46,13 +36,6 @@ export const SETTINGS = {
       if (user.type === 'Bot' && !listed) return { permission: 'none', role_name: '', user };
       return { permission: PERMISSIONS[base] ?? base, role_name: user.role_name, user };
     },
-  },
-  'GET /repos/{owner}/{repo}/environments': {
-    scope: 'actions:read',
-    serve: ({ repo, page }) => ({
-      total_count: repo.environments.size,
-      environments: page([...repo.environments.keys()]).map((name) => environment(repo, name)),
-    }),
   },
   'GET /repos/{owner}/{repo}/environments/{environment_name}': {
     scope: 'actions:read',

@@ -66,8 +66,8 @@ export class BareRepository {
     return id ? { id, type, content: output.subarray(end + 1, -1) } : null;
   }
 
-  tree(id, { recursive = false } = {}) {
-    const lines = this.git('ls-tree', '-z', '-l', ...(recursive ? ['-r', '-t'] : []), id).split('\0');
+  tree(id) {
+    const lines = this.git('ls-tree', '-z', '-l', id).split('\0');
     return lines.filter(Boolean).map((line) => {
       const [, mode, type, sha, size, path] = /^(\d+) (\w+) (\w+) +(\S+)\t(.*)$/s.exec(line);
       return { mode, type, sha, size: Number(size) || 0, path };

@@ -117,6 +117,12 @@ export class Issue extends Post {
     this.removed = true;
   }
 
+  /** Moves it to another repository, where it has a new number. Its old address redirects. */
+  transfer(repo) {
+    this.remove();
+    this.movedTo = repo.openIssue(this);
+  }
+
   /** A label that the repository lacks is made on the way, and names match in any letter case. */
   addLabels(names, user = MAINTAINER) {
     for (const name of names) checkLength('Label', 'name', name, MAX_LABEL);

@@ -168,7 +168,6 @@ export class Repository {
       conclusion,
       app,
       log,
-      annotations: [],
       ...output,
       at: this.github.tick(),
     });
