@@ -10,7 +10,7 @@ import { statusOf } from '../github/client.ts';
 import type { Job } from '../github/job.ts';
 import { splitMarkers } from '../github/markers.ts';
 import { HELD, type OwnComment, readStatus } from '../github/status.ts';
-import { type DeliverOptions, deliver, deliveryKey, pushArrived } from './deliver.ts';
+import { type DeliverOptions, deliver, pushArrived } from './deliver.ts';
 import { HeldRecord } from './hold.ts';
 import type { Result } from './publish.ts';
 
@@ -40,13 +40,10 @@ export async function approve(options: ApproveOptions): Promise<Result> {
   }
 
   const { held, bundle } = await fetchHeld(options, latest);
-  refuseUnlessShown(
-    held,
-    shown.filter(({ marker }) => marker.digest === latest.digest),
-    task,
-  );
+  const parts = shown.filter(({ marker }) => marker.digest === latest.digest);
+  refuseUnlessShown(held, parts, task);
 
-  const key = deliveryKey(held.task, held);
+  const { key } = held;
   const released = held.results.filter(({ status }) => status === 'held').map(({ id }) => id);
   const applied = [
     ...held.results.filter(({ status }) => status === 'applied'),
@@ -58,7 +55,7 @@ export async function approve(options: ApproveOptions): Promise<Result> {
     task: { ...held.task, config_commit: task.config_commit, org_policy: task.org_policy },
     proposal: { ending: { ...held.ending, outcome: 'completed', usage: NO_USAGE }, writes: held.writes, bundle },
     applied: { key, writes: applied },
-    approval: { approver, writes: released, push: held.push },
+    approval: { key, approver, writes: released, push: held.push },
   });
 
   const writes = whole.writes.filter(({ id }) => released.includes(id));

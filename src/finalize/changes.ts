@@ -27,15 +27,11 @@ export async function changesOf(repository: FreshRepository, commits: readonly C
   ];
   const trees = await treesOf(git, compared.flat());
   await repository.fetchObjects('tree', [...trees.values()]);
-  await checkExpansion(
-    git,
-    compared.map((pair) => pair.map((id) => trees.get(id)).join(' ')),
-  );
+  const treePairs = compared.map((pair) => pair.map((id) => trees.get(id)).join(' '));
+  await checkExpansion(git, treePairs);
 
-  const changes = await ownChanges(
-    git,
-    commits.map(({ id }) => id),
-  );
+  const ids = commits.map(({ id }) => id);
+  const changes = await ownChanges(git, ids);
   for (const merge of merges) changes.push(...(await discardedBy(git, merge)).slice(0, MAX_CHANGES + 1));
   if (changes.length > MAX_CHANGES) throw new Refusal(`The commits make more than ${MAX_CHANGES} changes to files.`);
   return changes;

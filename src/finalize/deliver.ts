@@ -33,7 +33,7 @@ export interface DeliverOptions {
   /** What an earlier attempt, or the run that held this Proposal, recorded as applied. */
   applied?: Status['applied'];
   /** The held writes that a maintainer has released, and what became of the commits when they were held. */
-  approval?: { approver: string; writes: string[]; push: PushResult | null };
+  approval?: { key: string; approver: string; writes: string[]; push: PushResult | null };
 }
 
 /** Decides every commit and write of a Proposal again, delivers those that pass, and says what became of each. */
@@ -51,7 +51,7 @@ export async function deliver(options: DeliverOptions): Promise<Report> {
     ? await pushCommits({ ...options, bundle, policy, keep, approver: approval?.approver })
     : (approval?.push ?? null);
 
-  const key = deliveryKey(task, proposal);
+  const key = approval?.key ?? deliveryKey(task, proposal);
   const writes = await replayWrites({
     task,
     writes: proposal.writes,

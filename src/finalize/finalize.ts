@@ -111,7 +111,7 @@ async function deliverProposal(context: Context, task: AgentTask, digest: string
   const report = await deliver({ ...delivery(context), task, proposal, applied: (await status.current())?.applied });
   if (proposal.attempt < job.runAttempt) report.notices.unshift(`This is the work of attempt ${proposal.attempt}.`);
   if (!dryRun) {
-    await hold({ task, proposal, report, status }).catch((error) => {
+    await hold({ task, proposal, report, status, secrets }).catch((error) => {
       report.problems.push(`What is held could not be kept and shown. ${explain(error, secrets)}`);
     });
   }

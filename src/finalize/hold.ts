@@ -8,7 +8,8 @@ import { AgentTask } from '../formats/task.ts';
 import { withMarkers } from '../github/markers.ts';
 import { HELD, type RunStatus } from '../github/status.ts';
 import { codeBlock, codeSpan, escapeMarkdown, truncate } from '../text/quote.ts';
-import { isUntrusted } from './deliver.ts';
+import type { Secrets } from '../text/secrets.ts';
+import { deliveryKey, isUntrusted } from './deliver.ts';
 import { patchSection } from './render.ts';
 
 /** A comment holds 65,536 characters. The rest is for its heading and its marker. */
@@ -19,6 +20,8 @@ const SLICE = /[\s\S]{1,10000}/gu;
 /** All that `/strands approve` needs. Its digest is in the comments that show it. */
 export const HeldRecord = z.object({
   version: z.literal(1),
+  /** The key under which the other writes were delivered. */
+  key: z.string(),
   task: AgentTask,
   ending: Ending,
   writes: z.array(Write),
@@ -36,15 +39,17 @@ interface HoldOptions {
   proposal: Proposal;
   report: Report;
   status: RunStatus;
+  secrets: Secrets;
 }
 
 /** Keeps the Proposal, then shows what is held in comments of its own. Does nothing if nothing is held. */
-export async function hold({ task, proposal, report, status }: HoldOptions): Promise<void> {
-  const shown = showHeld(report);
+export async function hold({ task, proposal, report, status, secrets }: HoldOptions): Promise<void> {
+  const shown = showHeld(report).map((text) => secrets.redact(text));
   if (shown.length === 0) return;
   const bundle = report.push?.status === 'held' ? proposal.bundle : null;
   const held: HeldRecord = {
     version: 1,
+    key: deliveryKey(task, proposal),
     // No model reads these again, and without them a re-run arrives at the same digest.
     task: { ...task, system_prompt: '', prompt: '', conversation: [] },
     ending: {
@@ -62,7 +67,9 @@ export async function hold({ task, proposal, report, status }: HoldOptions): Pro
     bundle_digest: bundle && digestOf(await readFile(bundle)),
     shown,
   };
-  const record = JSON.stringify(HeldRecord.parse(held));
+  // The job that approves does not know this job's secrets, and must still send what was shown without them.
+  const redacted = (_key: string, value: unknown) => (typeof value === 'string' ? secrets.redact(value) : value);
+  const record = JSON.stringify(HeldRecord.parse(held), redacted);
   const digest = digestOf(record);
   await uploadHeld(record, bundle);
   for (const [part, text] of shown.entries()) {
@@ -79,9 +86,8 @@ function showHeld({ push, writes }: Report): string[] {
   const comments: string[] = [];
   for (const block of blocks.flatMap((text) => (text.length <= COMMENT_ROOM ? text : sliced(text)))) {
     const last = comments.at(-1);
-    if (last !== undefined && last.length + block.length <= COMMENT_ROOM)
-      comments[comments.length - 1] += `\n\n${block}`;
-    else comments.push(block);
+    const fits = last !== undefined && last.length + block.length <= COMMENT_ROOM;
+    comments.push(fits ? `${comments.pop()}\n\n${block}` : block);
   }
   return comments.map((text, index) => {
     const part = comments.length > 1 ? ` (${index + 1} of ${comments.length})` : '';

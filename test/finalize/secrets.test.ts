@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { taskDigest } from '../../src/formats/task.ts';
-import { comment, FIX, onIssue, WRITE_SCOPES } from './scene.ts';
+import { comment, FIX, onIssue, POLICY, WRITE_SCOPES } from './scene.ts';
 
 const TOKEN = `ghs_${'aB3.x_y-'.repeat(65).slice(0, 515)}Z`;
 
@@ -44,12 +44,18 @@ test('a kept patch is not shown if the lines around its change hold a token', as
 });
 
 test('the job’s own tokens reach no comment, summary, log or artifact from any field of a Proposal', async () => {
-  const scene = await onIssue();
+  const holdSecond =
+    '@approval("Read it.") permit (principal, action == Box::Action::"github:write", resource) when { context.input.count == 1 };';
+  const scene = await onIssue({ files: { [POLICY]: holdSecond } });
   const job = scene.run.job({ permissions: WRITE_SCOPES });
   const text = `${job.token} ${job.runtimeToken} ${TOKEN}`;
   scene.propose({
     bundle: scene.work().commit({ leak: job.runtimeToken }).bundle(),
-    writes: [comment(text), ['add_issue_comment', { issue_number: 2, comment_text: text, repo: job.token }]],
+    writes: [
+      comment(text),
+      comment(text),
+      ['add_issue_comment', { issue_number: 2, comment_text: text, repo: job.token }],
+    ],
     message: text,
     notices: [text],
     hidden_files: [text],
@@ -68,5 +74,6 @@ test('the job’s own tokens reach no comment, summary, log or artifact from any
     .replaceAll('\\', '');
   for (const secret of [job.token, job.runtimeToken, TOKEN]) expect(published).not.toContain(secret.slice(-30));
   expect(published).toContain('[REDACTED]');
+  expect(kept).toContain('strands-held');
   expect(scene.branches()).toEqual(['main']);
 });
