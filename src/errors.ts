@@ -11,3 +11,10 @@ export class Refusal extends UserError {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** The HTTP status of a failed request, as GitHub's, AWS's and the models' clients give it; otherwise undefined. */
+export function statusOf(error: unknown): number | undefined {
+  if (!(error instanceof Error)) return undefined;
+  const { status, $metadata }: Error & { status?: unknown; $metadata?: { httpStatusCode?: number } } = error;
+  return typeof status === 'number' ? status : $metadata?.httpStatusCode;
+}

@@ -1,6 +1,6 @@
 import * as core from '@actions/core';
 import { parseLimits, wholeNumber } from '../agent/limits.ts';
-import { bedrockToken, isWebAddress, parseModelSpec } from '../agent/models/spec.ts';
+import { bedrockToken, parseModelSpec } from '../agent/models/spec.ts';
 import type { Langfuse } from '../agent/tracing.ts';
 import {
   DEFAULT_REGION,
@@ -13,6 +13,7 @@ import {
 } from '../aws/names.ts';
 import type { Configuration } from '../aws/secret.ts';
 import { UserError } from '../errors.ts';
+import { isWebAddress } from '../text/web-address.ts';
 
 const DEFAULT_LANGFUSE_HOST = 'https://us.cloud.langfuse.com';
 

@@ -1,5 +1,5 @@
-import { messageOf, UserError } from '../errors.ts';
-import { type GitHubClient, statusOf } from '../github/client.ts';
+import { messageOf, statusOf, UserError } from '../errors.ts';
+import type { GitHubClient } from '../github/client.ts';
 import { requiredReviewers } from '../github/environments.ts';
 
 export const MANUAL_APPROVAL = 'manual-approval';

@@ -1,5 +1,5 @@
-import { messageOf, UserError } from '../errors.ts';
-import { type GitHubClient, repoParams, statusOf } from '../github/client.ts';
+import { messageOf, statusOf, UserError } from '../errors.ts';
+import { type GitHubClient, repoParams } from '../github/client.ts';
 import { pinHead } from '../github/pin-head.ts';
 import type { PullRequest } from '../github/reader.ts';
 import type { Event } from './event.ts';

@@ -5,13 +5,12 @@ import {
   S3Client,
   S3ServiceException,
 } from '@aws-sdk/client-s3';
-import { messageOf } from '../errors.ts';
+import { messageOf, statusOf } from '../errors.ts';
 import type { Credentials } from './role.ts';
 
 const TIMEOUT_MS = 30_000;
 const RACE_ATTEMPTS = 3;
 
-const statusOf = (error: unknown) => (error instanceof S3ServiceException ? error.$metadata.httpStatusCode : undefined);
 const isMissing = (error: unknown) => error instanceof Error && error.name === 'NoSuchKey';
 
 /** Texts by key in an S3 bucket, written only over the revision that the writer has seen. */

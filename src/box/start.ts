@@ -1,7 +1,5 @@
-import { execFile } from 'node:child_process';
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { promisify } from 'node:util';
 import { messageOf } from '../errors.ts';
 import type { Box, BoxOptions, BoxProcess, Command, CommandResult, RunOptions } from './box.ts';
 import { cannotStart } from './bubblewrap.ts';
@@ -14,6 +12,7 @@ import { keepEnds } from './output.ts';
 import { RelayedProcess } from './process.ts';
 import { Referee } from './referee.ts';
 import { Refusals } from './refusals.ts';
+import { removeTree } from './remove-tree.ts';
 
 const KILLED = 128 + 9;
 /** Between SIGTERM and SIGKILL, so that git can remove its locks. */
@@ -40,12 +39,6 @@ async function tryOut(box: Box): Promise<void> {
   const command = { argv: ['/bin/true'], admitted: true, origin: 'tool' } as const;
   const { status, stderr } = await box.run(command, { timeoutMs: 60_000, maxOutputBytes: 2000 });
   if (status !== 0) throw cannotStart(stderr || `its first command ended with status ${status}`);
-}
-
-async function removeTree(dir: string): Promise<void> {
-  const remove = () => rm(dir, { recursive: true, force: true });
-  // Go's module cache, for one, is made of read-only folders.
-  await remove().catch(() => promisify(execFile)('/bin/chmod', ['-R', 'u+rwX', dir]).then(remove));
 }
 
 class SupervisedBox implements Box {

@@ -1,12 +1,11 @@
 import { readFile } from 'node:fs/promises';
 import * as z from 'zod';
 import { downloadHeld, KEPT_DAYS } from '../artifacts/kept.ts';
-import { messageOf, Refusal, UserError } from '../errors.ts';
+import { messageOf, Refusal, statusOf, UserError } from '../errors.ts';
 import { digestOf } from '../formats/digest.ts';
 import { NO_USAGE } from '../formats/proposal.ts';
 import { arrived, emptyReport } from '../formats/report.ts';
 import { type ApprovalTask, canWrite } from '../formats/task.ts';
-import { statusOf } from '../github/client.ts';
 import type { Job } from '../github/job.ts';
 import { splitMarkers } from '../github/markers.ts';
 import { HELD, type OwnComment, readStatus } from '../github/status.ts';

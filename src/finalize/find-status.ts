@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { type GitHubClient, repoParams, statusOf } from '../github/client.ts';
+import { statusOf } from '../errors.ts';
+import { type GitHubClient, repoParams } from '../github/client.ts';
 import type { Job } from '../github/job.ts';
 import { RUNNING_LABEL, RunStatus } from '../github/status.ts';
 

@@ -1,8 +1,8 @@
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
-import { UserError } from '../errors.ts';
+import { statusOf, UserError } from '../errors.ts';
 import type { Person } from '../formats/task.ts';
-import { type GitHubClient, repoParams, statusOf } from './client.ts';
+import { type GitHubClient, repoParams } from './client.ts';
 import { graphqlQueries, type Unranked } from './graphql.ts';
 import { ACTIONS_ACCOUNT, ownAccounts } from './markers.ts';
 import type { Check, GitHubReader, PullRequest, Repository, Summary } from './reader.ts';

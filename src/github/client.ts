@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { Octokit } from '@octokit/rest';
+import { statusOf } from '../errors.ts';
 import type { Log } from '../log.ts';
 
 export interface GitHubClient extends Octokit {
@@ -140,9 +141,4 @@ function isTransient(error: unknown): boolean {
 export function repoParams(repository: string): { owner: string; repo: string } {
   const [owner = '', repo = ''] = repository.split('/');
   return { owner, repo };
-}
-
-/** The HTTP status of a failed request; undefined for any other error. */
-export function statusOf(error: unknown): number | undefined {
-  return error instanceof Error && 'status' in error && typeof error.status === 'number' ? error.status : undefined;
 }

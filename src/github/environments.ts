@@ -1,4 +1,5 @@
-import { type GitHubClient, repoParams, statusOf } from './client.ts';
+import { statusOf } from '../errors.ts';
+import { type GitHubClient, repoParams } from './client.ts';
 
 /** How many people and teams can approve a job that waits on an environment. Null if there is no such environment. */
 export async function requiredReviewers(

@@ -1,6 +1,7 @@
+import { statusOf } from '../errors.ts';
 import { Person } from '../formats/task.ts';
 import { isBot } from './bots.ts';
-import { type GitHubClient, repoParams, statusOf } from './client.ts';
+import { type GitHubClient, repoParams } from './client.ts';
 
 export type Account = Pick<Person, 'login' | 'id'>;
 type Role = Person['role'];

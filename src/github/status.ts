@@ -1,6 +1,7 @@
 import * as z from 'zod';
+import { statusOf } from '../errors.ts';
 import { codeSpan } from '../text/quote.ts';
-import { type GitHubClient, repoParams, statusOf } from './client.ts';
+import { type GitHubClient, repoParams } from './client.ts';
 import type { Job } from './job.ts';
 import { CREATED, defineMarker, ownAccounts, splitMarkers, withMarkers } from './markers.ts';
 

@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { uploadTask } from '../artifacts/task.ts';
-import { messageOf, UserError } from '../errors.ts';
+import { messageOf, statusOf, UserError } from '../errors.ts';
 import { CommitId, type Task } from '../formats/task.ts';
 import { createReader } from '../github/api-reader.ts';
-import { type GitHubClient, statusOf } from '../github/client.ts';
+import type { GitHubClient } from '../github/client.ts';
 import type { Job } from '../github/job.ts';
 import { RunStatus } from '../github/status.ts';
 import type { Log } from '../log.ts';

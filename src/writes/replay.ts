@@ -1,8 +1,8 @@
-import { messageOf, Refusal } from '../errors.ts';
+import { messageOf, Refusal, statusOf } from '../errors.ts';
 import { PUSH, type Write } from '../formats/proposal.ts';
 import type { PushResult, WriteResult } from '../formats/report.ts';
 import type { AgentTask } from '../formats/task.ts';
-import { type GitHubClient, statusOf } from '../github/client.ts';
+import type { GitHubClient } from '../github/client.ts';
 import type { Log } from '../log.ts';
 import type { Policy } from '../policy/policy.ts';
 import { audienceOf } from '../text/audience.ts';

@@ -1,4 +1,4 @@
-import { statusOf } from '../github/client.ts';
+import { statusOf } from '../errors.ts';
 import { graphqlQueries } from '../github/graphql.ts';
 import { codeSpan } from '../text/quote.ts';
 import type { Delivery } from './delivery.ts';

@@ -7,9 +7,9 @@ import { NodeHttp2Handler } from '@smithy/node-http-handler';
 import { BedrockModel } from '@strands-agents/sdk';
 import { type Guardrail, withoutAccounts } from '../../aws/names.ts';
 import type { Credentials } from '../../aws/role.ts';
-import { messageOf } from '../../errors.ts';
+import { messageOf, statusOf } from '../../errors.ts';
 import type { Screen } from '../fence.ts';
-import { type Connection, type Gate, MAX_OUTPUT_TOKENS, statusOf, thinkingFields } from './provider.ts';
+import { type Connection, type Gate, MAX_OUTPUT_TOKENS, thinkingFields } from './provider.ts';
 
 /** How long a stream may be silent. A model sends nothing while it thinks. */
 const SILENCE_MS = 600_000;

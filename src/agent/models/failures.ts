@@ -1,4 +1,4 @@
-import { statusOf } from './provider.ts';
+import { statusOf } from '../../errors.ts';
 
 /** Errors inside a stream come after a 200, so only their names or types tell. */
 const PASSING_NAMES =

@@ -26,8 +26,3 @@ export const MAX_OUTPUT_TOKENS = 32_000;
 export function thinkingFields(modelId: string): { thinking: { type: 'adaptive' } } | undefined {
   return /claude-[a-z]+-(4-[6-9]|[5-9])(?!\d)/.test(modelId) ? { thinking: { type: 'adaptive' } } : undefined;
 }
-
-export function statusOf(error: Error): number | undefined {
-  const { status, $metadata }: Error & { status?: number; $metadata?: { httpStatusCode?: number } } = error;
-  return status ?? $metadata?.httpStatusCode;
-}

@@ -1,8 +1,9 @@
-import { UserError } from '../../errors.ts';
+import { statusOf, UserError } from '../../errors.ts';
 import type { Environment } from '../../log.ts';
 import type { Secrets } from '../../text/secrets.ts';
+import { isWebAddress } from '../../text/web-address.ts';
 import type { BedrockSettings } from './bedrock.ts';
-import { type Provider, statusOf } from './provider.ts';
+import type { Provider } from './provider.ts';
 
 export const DEFAULT_MODEL = 'global.anthropic.claude-opus-5';
 
@@ -69,10 +70,6 @@ export function keyedProvider({ provider, id }: ModelSpec, host: Environment): P
   return provider === 'anthropic'
     ? async (gate, signal) => (await import('./anthropic.ts')).connectAnthropic(model, gate, signal)
     : async (gate, signal) => (await import('./openai.ts')).connectOpenAi(model, gate, signal);
-}
-
-export function isWebAddress(text: string): boolean {
-  return /^https?:$/.test(URL.parse(text)?.protocol ?? '');
 }
 
 export function keyAdvice(prefix: string): (error: Error) => string | undefined {

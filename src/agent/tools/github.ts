@@ -1,5 +1,4 @@
-import { messageOf } from '../../errors.ts';
-import { statusOf } from '../../github/client.ts';
+import { messageOf, statusOf } from '../../errors.ts';
 import type { Tool } from '../tool.ts';
 import { failedChecksTool } from './github/checks.ts';
 import { diffTool } from './github/diff.ts';

@@ -6,6 +6,7 @@ import { promisify } from 'node:util';
 import * as z from 'zod';
 import { messageOf } from '../../errors.ts';
 import type { Environment } from '../../log.ts';
+import { isWebAddress } from '../../text/web-address.ts';
 import { destinationOf } from './destination.ts';
 import { basic, completeNpmSettings, npmCredentials, type RegistryCredential } from './npmrc.ts';
 
@@ -104,7 +105,7 @@ async function askNpm(ask: Ask, host: Environment): Promise<Answer> {
     .parse(JSON.parse(await ask('config', 'list', '--json', '--logs-max=0')));
   const settings = await completeNpmSettings(told, host);
   const caFile = settings.get('cafile');
-  const named = [...settings].filter(([key, url]) => /^(@[\w.~-]+:)?registry$/.test(key) && isWebUrl(url));
+  const named = [...settings].filter(([key, url]) => /^(@[\w.~-]+:)?registry$/.test(key) && isWebAddress(url));
   const urls = named.map(([, url]) => url);
   const registry = withoutLogin(settings.get('registry') ?? '').replace(/\/$/, '');
   return {
@@ -122,7 +123,7 @@ async function askPip(ask: Ask): Promise<Answer> {
   const settings = new Map([...lines].map(([, key, , value = '']) => [key, value.replaceAll('\\n', ' ')]));
   const setting = (name: string) =>
     [':env:', 'install', 'global'].map((section) => settings.get(`${section}.${name}`)).find(Boolean);
-  const urlsIn = (name: string) => setting(name)?.split(/\s+/).filter(isWebUrl) ?? [];
+  const urlsIn = (name: string) => setting(name)?.split(/\s+/).filter(isWebAddress) ?? [];
   const named = {
     PIP_INDEX_URL: setting('index-url') ? urlsIn('index-url') : [PYPI],
     PIP_EXTRA_INDEX_URL: urlsIn('extra-index-url'),
@@ -140,7 +141,7 @@ async function askPip(ask: Ask): Promise<Answer> {
 function uvSettings(host: Environment): Answer {
   const names = ['UV_DEFAULT_INDEX', 'UV_INDEX_URL', 'UV_INDEX', 'UV_EXTRA_INDEX_URL'];
   const answer = pythonSettings(
-    Object.fromEntries(names.map((name) => [name, host[name]?.split(' ').filter(isWebUrl) ?? []])),
+    Object.fromEntries(names.map((name) => [name, host[name]?.split(' ').filter(isWebAddress) ?? []])),
   );
   return host.UV_DEFAULT_INDEX || host.UV_INDEX_URL ? answer : { ...answer, urls: [PYPI, ...(answer.urls ?? [])] };
 }
@@ -163,7 +164,7 @@ async function askGo(ask: Ask): Promise<Answer> {
 }
 
 function combine(answers: readonly Answer[]): Registries {
-  const named = answers.flatMap((answer) => answer.urls ?? []).filter(isWebUrl);
+  const named = answers.flatMap((answer) => answer.urls ?? []).filter(isWebAddress);
   const downloads = named.flatMap((url) => DOWNLOAD_HOSTS[new URL(url).host] ?? []);
   const urls = [...new Set([...named.map(withoutLogin), ...downloads])];
   return {
@@ -176,10 +177,6 @@ function combine(answers: readonly Answer[]): Registries {
     caFiles: answers.flatMap((answer) => answer.caFiles ?? []),
     warnings: answers.flatMap((answer) => answer.warnings ?? []),
   };
-}
-
-function isWebUrl(text: string): boolean {
-  return /^https?:\/\//i.test(text) && URL.canParse(text);
 }
 
 function withoutLogin(url: string): string {

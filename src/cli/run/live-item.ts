@@ -1,8 +1,8 @@
-import { UserError } from '../../errors.ts';
+import { statusOf, UserError } from '../../errors.ts';
 import type { Git, Remote } from '../../git/git.ts';
 import { repositoryName } from '../../git/origin.ts';
 import { createReader } from '../../github/api-reader.ts';
-import { createClient, statusOf } from '../../github/client.ts';
+import { createClient } from '../../github/client.ts';
 import { localReader, MAINTAINER } from '../../github/local-reader.ts';
 import type { GitHubReader, PullRequest } from '../../github/reader.ts';
 import type { Environment, Log } from '../../log.ts';

@@ -1,8 +1,8 @@
 import { MANUAL_APPROVAL } from '../../authorize/gate.ts';
-import { messageOf } from '../../errors.ts';
+import { messageOf, statusOf } from '../../errors.ts';
 import { repositoryName } from '../../git/origin.ts';
 import { createReader } from '../../github/api-reader.ts';
-import { type GitHubClient, repoParams, statusOf } from '../../github/client.ts';
+import { type GitHubClient, repoParams } from '../../github/client.ts';
 import { requiredReviewers } from '../../github/environments.ts';
 import type { Environment, Log } from '../../log.ts';
 import { allowPullRequests, requireMyApproval } from '../settings-commands.ts';

@@ -1,6 +1,6 @@
-import { messageOf, UserError } from '../../errors.ts';
+import { messageOf, statusOf, UserError } from '../../errors.ts';
 import { CommitId } from '../../formats/task.ts';
-import { repoParams, statusOf } from '../../github/client.ts';
+import { repoParams } from '../../github/client.ts';
 import type { Environment, Log } from '../../log.ts';
 import { clientOfUser } from '../user-client.ts';
 

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { messageOf } from '../../errors.ts';
-import { statusOf } from '../../github/client.ts';
+import { messageOf, statusOf } from '../../errors.ts';
 import { codeSpan, truncate } from '../../text/quote.ts';
 import type { Delivery } from '../delivery.ts';
 import { MAX_BRANCH_LENGTH, positive } from '../fields.ts';

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import * as z from 'zod';
+import { statusOf } from '../../../errors.ts';
 import type { Passage } from '../../../formats/task.ts';
-import { statusOf } from '../../../github/client.ts';
 import type { Check, GitHubReader } from '../../../github/reader.ts';
 import { sanitiseInbound } from '../../../text/inbound.ts';
 import { stripInvisible } from '../../../text/invisible.ts';
