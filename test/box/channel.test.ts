@@ -3,7 +3,7 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { openChannel } from '../../src/box/channel.ts';
 
-test('messages arrive whole and in order, however the stream is cut', () => {
+test('messages arrive whole and in order, however the stream is cut', async () => {
   const number = fc.integer({ min: 0, max: 2 ** 32 - 1 });
   const payload = fc.uint8Array({ maxLength: 100 }).map((bytes) => Buffer.from(bytes));
   const message = fc.record({ kind: number, id: number, a: number, b: number, c: number, payload });
@@ -16,5 +16,5 @@ test('messages arrive whole and in order, however the stream is cut', () => {
     for (let start = 0; start < bytes.length; start += size) socket.emit('data', bytes.subarray(start, start + size));
     expect(received).toEqual(sent);
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
