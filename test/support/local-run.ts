@@ -1,7 +1,7 @@
 import { execFile, execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { BUILT, scratch, writeFiles } from './machine.ts';
+import { BUILT, COMPILE_CACHE, scratch, writeFiles } from './machine.ts';
 
 export const CLI = join(BUILT, 'action-agent-runner/dist/cli.js');
 
@@ -40,7 +40,7 @@ export function cli(args, { env = {}, cwd = undefined, program = [process.execPa
   const { promise, resolve } = Promise.withResolvers();
   const options = {
     cwd,
-    env: { PATH: process.env.PATH, HOME: scratch(), AWS_EC2_METADATA_DISABLED: 'true', ...env },
+    env: { PATH: process.env.PATH, HOME: scratch(), AWS_EC2_METADATA_DISABLED: 'true', ...COMPILE_CACHE, ...env },
     maxBuffer: 2 ** 28,
   };
   const child = execFile(program[0], [...program.slice(1), ...args], options, (error, stdout, stderr) =>

@@ -8,6 +8,9 @@ export const ROOT = resolve(import.meta.dirname, '../..');
 /** The folder that holds the built `action-*` folders. `script/build --out DIR` makes another. */
 export const BUILT = process.env.STRANDS_BUILT ?? ROOT;
 
+/** Saves the tests from compiling a bundle at each of its many starts. Benchmarks start cold, as a job does. */
+export const COMPILE_CACHE = process.env.VITEST ? { NODE_COMPILE_CACHE: join(ROOT, '.tools/compile-cache') } : {};
+
 /** A program from PATH or from what script/bootstrap installed; undefined if it is in neither. */
 export function findTool(name) {
   const folders = [...(process.env.PATH ?? '').split(delimiter), join(ROOT, '.tools/test/bin')];

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
-import { BUILT } from '../machine.ts';
+import { BUILT, COMPILE_CACHE } from '../machine.ts';
 import { Artifacts } from './artifacts.ts';
 import { interpolate } from './expressions.ts';
 import { jwt, OIDC_PATH } from './oidc.ts';
@@ -104,6 +104,7 @@ class Job {
     const { event: _, ...strings } = run.githubContext;
     this.env = {
       ...Object.fromEntries(Object.entries(strings).map(([key, value]) => [`GITHUB_${key.toUpperCase()}`, value])),
+      ...COMPILE_CACHE,
       GITHUB_ACTIONS: 'true',
       GITHUB_JOB: name,
       GITHUB_EVENT_PATH: join(this.temp, 'event.json'),
