@@ -151,7 +151,13 @@ const PARTS = {
     const dir = npmProject();
     const line = 'npm ci --cache .cache --offline --ignore-scripts --no-audit --no-fund';
     const before = () => rmSync(join(dir, 'node_modules'), { recursive: true, force: true });
-    return compare(`\`npm ci\`, ${PACKAGES} packages from a warm cache`, { dir, line, before, rounds: 7, atMost: 1.2 });
+    return compare(`\`npm ci\`, ${PACKAGES} packages from a warm cache`, {
+      dir,
+      line,
+      before,
+      rounds: 21,
+      atMost: 1.2,
+    });
   },
 
   make() {
@@ -166,7 +172,7 @@ const PARTS = {
     // git reads every file that is as new as its index.
     await bash('find . -type f -exec touch -d yesterday {} + && git init -q && git add .', dir);
     await bash('git -c user.name=bench -c user.email=bench@example.com -c gc.auto=0 commit -qm files', dir);
-    await compare('`git status` on 5,000 files', { dir, line: 'git status', rounds: 41, atMost: 2 });
+    await compare('`git status` on 5,000 files', { dir, line: 'git status', rounds: 101, atMost: 2 });
   },
 
   grep() {

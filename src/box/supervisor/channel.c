@@ -10,9 +10,10 @@ struct question {
   struct question *next;
 };
 
-// Every message passes through this one buffer, so the log keeps the order of events.
+// Every message passes through this one buffer, so the log keeps the order of events. It is small, so that the
+// launcher logs while a command runs, and not after it.
 static pthread_mutex_t posting = PTHREAD_MUTEX_INITIALIZER;
-static char batch[32 * 1024];
+static char batch[4 * 1024];
 static size_t batched;
 
 static pthread_mutex_t asking = PTHREAD_MUTEX_INITIALIZER;

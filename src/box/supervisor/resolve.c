@@ -40,16 +40,47 @@ static void name_descriptor(const struct call *call, int descriptor, char link[P
   else snprintf(link, PATH_MAX, "/proc/%d/fd/%d", call->thread, descriptor);
 }
 
-static int start_at(const struct call *call, int dir, struct place *place) {
+// The length of the folders' names that `text` starts with, and their slashes. It stops at dots, and at the last name.
+static size_t plain_folders(const char *text) {
+  for (const char *name = text;;) {
+    const char *slash = strchr(name, '/');
+    bool plain = slash && slash[1] && slash[1] != '/' && name + strspn(name, ".") < slash;
+    if (!plain) return (size_t)(name - text);
+    name = slash + 1;
+  }
+}
+
+// A short cut through those folders in one look-up, which proves that the whole path so far holds no link. Returns 1
+// if it was taken, and 0 if they must be taken one by one.
+static int skip_folders(struct place *place, char **rest) {
+  *rest += strspn(*rest, "/");
+  size_t length = strlen(place->path), size = plain_folders(*rest);
+  if (size == 0 || length + size >= PATH_MAX) return 0;
+  place->path[length] = '/';
+  memcpy(place->path + length + 1, *rest, size - 1);
+  place->path[length + size] = 0;
+  int folder = proc_owner(place->path) ? -EACCES : open_without_links(place->path, O_PATH | O_DIRECTORY, 0);
+  if (folder < 0) {
+    place->path[length] = 0;
+    return folder == -ENOENT ? folder : 0;
+  }
+  close(folder);
+  *rest += size;
+  return 1;
+}
+
+static int start_at(const struct call *call, int dir, struct place *place, char **rest) {
   name_descriptor(call, dir, place->at);
   int size = read_link(place->at, place->path);
   if (size < 0) return size == -ENOENT ? -EBADF : size;
   if (place->path[0] != '/') return -ENOTDIR;
+  if (size == 1) place->path[0] = 0;
+  int skipped = skip_folders(place, rest);
+  if (skipped || size == 1) return skipped;
   // The descriptor may hold a link, or a deleted folder whose old path now leads through one.
   int proof = open_without_links(place->path, O_PATH | O_DIRECTORY, 0);
   if (proof < 0) return proof == -ELOOP ? -ENOTDIR : proof;
   close(proof);
-  if (size == 1) place->path[0] = 0;
   return 0;
 }
 
@@ -111,7 +142,7 @@ static int follow_link(const struct call *call, struct place *place, const char 
   *rest = memcpy(*rest - size, target, (size_t)size);
   go_up(place);
   if (target[0] == '/') place->path[0] = 0;
-  return 0;
+  return skip_folders(place, rest);
 }
 
 // `ending` keeps a final slash or dot, for which the kernel has errors of its own: rmdir(".") must not succeed.
@@ -129,10 +160,10 @@ int resolve(const struct call *call, int dir, const char *text, enum follow foll
   char *rest = strcpy(buffer + sizeof buffer - strlen(text) - 1, text);
   place->path[0] = 0;
   place->type = S_IFDIR;
-  int error = text[0] == '/' ? 0 : start_at(call, dir, place);
+  int result = text[0] == '/' ? skip_folders(place, &rest) : start_at(call, dir, place, &rest);
   const char *ending = "";
 
-  for (int links = 0; !error && *(rest += strspn(rest, "/"));) {
+  for (int links = 0; result >= 0 && *(rest += strspn(rest, "/"));) {
     if (place->type != S_IFDIR) return place->type ? -ENOTDIR : -ENOENT;
     if (place->pin >= 0) return -ENOENT;
     const char *name = rest;
@@ -144,13 +175,13 @@ int resolve(const struct call *call, int dir, const char *text, enum follow foll
       continue;
     }
     ending = *rest ? "/" : "";
-    error = go_down(place, name, size);
+    result = go_down(place, name, size);
     bool last = !rest[strspn(rest, "/")];
     bool stays = last && (follow == ENTRY || (follow == NOFOLLOW && !*rest));
-    if (!error && place->type == S_IFLNK && !stays)
-      error = ++links > MAX_LINKS ? -ELOOP : follow_link(call, place, buffer, &rest);
+    if (result == 0 && place->type == S_IFLNK && !stays)
+      result = ++links > MAX_LINKS ? -ELOOP : follow_link(call, place, buffer, &rest);
   }
-  if (error) return error;
+  if (result < 0) return result;
   if (follow != ENTRY && *ending && place->type && place->type != S_IFDIR) return -ENOTDIR;
   return arrive(place, ending);
 }

@@ -186,7 +186,14 @@ print(sorted(outcomes))`),
 
   test('the supervisor opens nothing of its own for a program, and a program cannot change its tag', async () => {
     const { sh } = await scene();
-    const lines = ['cat /proc/1/maps', 'ls /proc/2/fd', 'cd /proc/1 && cat task/1/maps', 'ulimit -S -x 5'];
+    const lines = [
+      'cat /proc/1/maps',
+      'ls /proc/2/fd',
+      'cd /proc/1 && cat task/1/maps',
+      'cat /proc/1/task/1/../../../version',
+      'ln -s /proc/1/task own && cat own/1/maps',
+      'ulimit -S -x 5',
+    ];
     for (const line of lines) {
       expect(await sh(line), line).toMatchObject({ stdout: '', stderr: expect.stringMatching(/denied|not permitted/) });
     }
