@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { checkout, cli } from './support/local-run.ts';
 import { BUILT, lacks, ROOT, scratch } from './support/machine.ts';
+import { readDecisions } from './support/policy.ts';
 
 const DEMO = join(ROOT, 'examples/demo');
 
@@ -51,5 +52,7 @@ describe.skipIf(lacks('bwrap'))('installed into an empty folder', () => {
     );
     expect(stdout).toMatch(/\+ {2}const parts.*Would do: Open the pull request.*Resolves #1/s);
     expect(project.git('show', 'agent-tasks/1:src/duration.js')).toContain('matchAll');
+    const decisions = readDecisions(join(project.dir, '.git/strands/records.jsonl'));
+    expect(decisions.filter(({ action }) => action === 'net:connect')).toEqual([]);
   });
 });

@@ -41,5 +41,7 @@ export function baseEnvironment(host: Environment): Record<string, string> {
     PATH: searchPath(host).join(':'),
     SHELL: '/bin/bash',
     TERM: 'dumb',
+    // The home is new each time, so npm would ask its registry for a newer npm in every run, even for `npm test`.
+    npm_config_update_notifier: 'false',
   };
 }

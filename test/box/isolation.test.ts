@@ -44,7 +44,18 @@ test('only the allowlist of variables enters the box', async () => {
   const { box } = await openBox({ host, env: { GIVEN: 'a=b' } });
   const { stdout } = await box.run({ argv: ['env'], env: { OWN: '' } }, { timeoutMs: 60_000, maxOutputBytes: 9999 });
   const names = stdout.match(/^\w+/gm).sort();
-  expect(names).toEqual(['CI', 'GIVEN', 'HOME', 'LANG', 'OWN', 'PATH', 'PWD', 'SHELL', 'TERM']);
+  expect(names).toEqual([
+    'CI',
+    'GIVEN',
+    'HOME',
+    'LANG',
+    'OWN',
+    'PATH',
+    'PWD',
+    'SHELL',
+    'TERM',
+    'npm_config_update_notifier',
+  ]);
   expect(stdout).toMatch(/^PATH=\//m);
 });
 
