@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { lacks, writeFiles } from '../support/machine.ts';
+import { lacks, ROOT, writeFiles } from '../support/machine.ts';
 import { call } from '../support/models/bedrock.ts';
 import { ROLE_ARN } from '../support/moto.ts';
 import { startSts } from '../support/sts.ts';
@@ -25,9 +25,11 @@ test.skipIf(lacks('bwrap'))("no secret of the job's can be found from inside the
     writeFiles(job.workspace, { '.env': 'KEY=canary-dotenv' });
     // Only names of files are printed, so the redaction of tool results cannot hide a find.
     const places = `/proc/[0-9]*/environ /proc/[0-9]*/cmdline /etc /run /var /tmp /dev/shm ~ ${job.env.HOME}`;
+    // This checkout may lie in one of those places. Its tools are on PATH, and hold this file's text.
+    const files = `find -H ${places} -path '${ROOT}' -prune -o -type f -print0 2>/dev/null`;
     model.script([
       shell(
-        `env > /tmp/variables; echo "canar"y-planted > /tmp/planted; grep -rlasE -D skip '${SECRET}' ${places} | sort -u`,
+        `env > /tmp/variables; echo "canar"y-planted > /tmp/planted; ${files} | xargs -0 grep -lasE '${SECRET}' | sort -u`,
       ),
       call('str_replace_based_edit_tool', { command: 'view', path: `${job.env.HOME}/.aws/credentials` }),
       shell('echo "$GITHUB_WRITE $SESSION_ID"'),
