@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { readdirSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
@@ -8,7 +9,8 @@ import { lacks, scratch } from '../support/machine.ts';
 import { PERMIT_ALL, testPolicy } from '../support/policy.ts';
 import { listenOnLoopback } from '../support/web.ts';
 
-const CANARY = 'canary-5f1c9e';
+/** Made up here, because the search below may reach this checkout's compiled tests. */
+const CANARY = `canary-${randomUUID()}`;
 
 /** The policy is switched off, so that each test shows what bubblewrap holds alone. */
 const openBox = (options = {}) => testBox({ policy: testPolicy(PERMIT_ALL, { builtIn: false }), ...options });
@@ -27,7 +29,7 @@ test("canary secrets in the launcher's variables and files cannot be found from 
   };
   const { sh } = await openBox({ host, stateDir, env: { VISIBLE: 'canary-given' } });
   const { stdout } = await sh(
-    'env; cat /proc/*/environ /proc/*/cmdline; grep -rs canary- ~ /tmp /etc /run /var /dev/shm',
+    'env; cat /proc/*/environ /proc/*/cmdline; grep -rs --exclude-dir=.tools canary- ~ /tmp /etc /run /var /dev/shm',
   );
   expect(stdout).toContain('canary-given');
   expect(stdout).not.toContain(CANARY);
