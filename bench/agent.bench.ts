@@ -19,13 +19,13 @@ import { call, startBedrock } from '../test/support/models/bedrock.ts';
 import { prefixesOf } from '../test/support/models/converse-rules.ts';
 import { listen } from '../test/support/models/turns.ts';
 import { ROLE_ARN } from '../test/support/moto.ts';
+import { PEAK_KB } from '../test/support/peak-memory.ts';
 import { startSts } from '../test/support/sts.ts';
 import { row } from './measure.ts';
 
 const TURNS = 400;
 const WINDOW = 40;
-const REPORT_MEMORY =
-  "delete process.env.NODE_OPTIONS; process.on('exit', () => console.log('peak', process.resourceUsage().maxRSS))";
+const REPORT_MEMORY = `delete process.env.NODE_OPTIONS; process.on('exit', () => console.log('peak', ${PEAK_KB}))`;
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 

@@ -15,6 +15,7 @@ import { openDecisionLog } from '../src/policy/decision-log.ts';
 import { fileInput } from '../src/policy/inputs.ts';
 import { loadPolicy } from '../src/policy/load.ts';
 import { Secrets } from '../src/text/secrets.ts';
+import { PEAK_KB } from '../test/support/peak-memory.ts';
 import { interleaved, row } from './measure.ts';
 
 const POLICY = join(import.meta.dirname, '../src/policy');
@@ -78,7 +79,7 @@ const [small, large] = [50_000, 500_000].map((size) => {
   return Number(
     node(`import { renderAudit } from ${JSON.stringify(join(POLICY, 'audit.ts'))};
       await renderAudit(${JSON.stringify(file)});
-      process.stdout.write(String(process.resourceUsage().maxRSS / 1024));`),
+      process.stdout.write(String(${PEAK_KB} / 1024));`),
   );
 });
 row("The audit's memory, 500,000 decisions against 50,000", large / small, {

@@ -2,6 +2,7 @@ import { chmodSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { expect } from 'vitest';
 import { findTool, scratch } from '../support/machine.ts';
+import { PEAK_KB } from '../support/peak-memory.ts';
 
 const NODE_KB = 320 * 1024;
 const GIT_KB = 192 * 1024;
@@ -10,8 +11,7 @@ const GIT_KB = 192 * 1024;
 export async function finalizeWithin512MB(scene, step = {}) {
   const folder = scratch({
     git: `#!/bin/sh\nulimit -d ${GIT_KB}\nexec ${findTool('git')} "$@"\n`,
-    'peak.cjs':
-      "process.on('exit', () => require('fs').writeFileSync(__dirname + '/peak', String(process.resourceUsage().maxRSS)));",
+    'peak.cjs': `process.on('exit', () => require('fs').writeFileSync(__dirname + '/peak', String(${PEAK_KB})));`,
   });
   chmodSync(join(folder, 'git'), 0o755);
   const env = { PATH: folder + delimiter + process.env.PATH, NODE_OPTIONS: `--require ${join(folder, 'peak.cjs')}` };
