@@ -11,7 +11,7 @@ const LAYERS = [
   ['policy'],
   ['github', 'git', 'aws', 'artifacts', 'text'],
   ['formats'],
-  ['assets.ts', 'errors.ts', 'log.ts'],
+  ['assets.ts', 'errors.ts', 'log.ts', 'memory.ts'],
 ];
 
 const SRC = join(ROOT, 'src');

@@ -88,7 +88,8 @@ async function checkExpansion(git: Git, treePairs: string[]): Promise<void> {
       if (walked > MAX_WALKED_BYTES) throw new Refusal(TOO_MANY_PATHS);
       const [oldMode, newMode, oldId, newId] = line.slice(1).split(' ', 4);
       if (oldMode !== TREE_MODE && newMode !== TREE_MODE) return;
-      const pair = `${oldMode === TREE_MODE ? oldId : EMPTY_TREE} ${newMode === TREE_MODE ? newId : EMPTY_TREE}`;
+      // `join` copies. A template would keep all of git's output alive through its slices.
+      const pair = [oldMode === TREE_MODE ? oldId : EMPTY_TREE, newMode === TREE_MODE ? newId : EMPTY_TREE].join(' ');
       next.push({ pair, prefix: prefix + line.length - line.indexOf('\t') });
     };
     // One folder's entries are all queued before any is printed; the limit on an allocation bounds that queue.

@@ -1,6 +1,7 @@
 import { inflateSync } from 'node:zlib';
 import { Refusal } from '../errors.ts';
 import { MEGABYTE, megabytes } from '../formats/proposal.ts';
+import { makeRoom } from '../memory.ts';
 
 const MAX_OBJECTS = 50_000;
 const MAX_OBJECT_BYTES = 20 * MEGABYTE;
@@ -77,6 +78,7 @@ class Reader {
 
   /** Throws if the data is longer than `size`. */
   inflate(size: number): Buffer {
+    makeRoom(size);
     const options = { info: true, maxOutputLength: size + 1, chunkSize: Math.max(size + 1, 64) };
     // Node's types do not know what `info` returns.
     const { buffer, engine } = inflateSync(this.#bytes.subarray(this.#offset), options) as unknown as {

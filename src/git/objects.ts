@@ -1,3 +1,4 @@
+import { makeRoom } from '../memory.ts';
 import type { Git } from './git.ts';
 
 /** The size of each of these objects that the repository holds. */
@@ -23,6 +24,7 @@ export async function eachObject(
     const chunks = stdout[Symbol.asyncIterator]();
     let chunk: Buffer = Buffer.alloc(0);
     for (const [id, size] of sizes) {
+      makeRoom(size);
       // With an empty format, git puts a newline before each object and one after it.
       const framed = Buffer.allocUnsafe(size + 2);
       for (let filled = 0; filled < framed.length; ) {

@@ -56,25 +56,29 @@ export class Secrets {
     );
   }
 
-  /** Each secret in the text, as it is spelt there. */
-  find(text: string): string[] {
-    return this.#spans(text).map(({ start, end }) => text.slice(start, end));
+  /** Each secret in a file, as it is spelt there. Read as UTF-8, a binary file would take twice its size. */
+  findInFile(content: Buffer): IteratorObject<string> {
+    const text = content.toString('latin1');
+    return this.#matches(text).map(({ start, end }) => text.slice(start, end));
   }
 
   foundIn(text: string): boolean {
-    return this.#spans(text).length > 0;
+    return !this.#matches(text).next().done;
+  }
+
+  *#matches(text: string): Generator<Span> {
+    for (const match of text.matchAll(TOKEN_SHAPES)) yield spanOf(match);
+    for (const spelling of this.#spellings) {
+      for (let start = text.indexOf(spelling); start >= 0; start = text.indexOf(spelling, start + spelling.length)) {
+        yield { start, end: start + spelling.length };
+      }
+    }
   }
 
   /** Overlapping finds are joined: replacing one of them first would leave a part of the other. */
   #spans(text: string): Span[] {
-    const found = Array.from(text.matchAll(TOKEN_SHAPES), (match) => spanOf(match));
-    for (const spelling of this.#spellings) {
-      for (let start = text.indexOf(spelling); start >= 0; start = text.indexOf(spelling, start + spelling.length)) {
-        found.push({ start, end: start + spelling.length });
-      }
-    }
     const joined: Span[] = [];
-    for (const span of found.sort((a, b) => a.start - b.start)) {
+    for (const span of [...this.#matches(text)].sort((a, b) => a.start - b.start)) {
       const last = joined.at(-1);
       if (last && span.start < last.end) last.end = Math.max(last.end, span.end);
       else joined.push(span);
@@ -97,5 +101,8 @@ function spellingsOf(secret: string): string[] {
   );
   const base64url = base64.map((text) => text.replaceAll('+', '-').replaceAll('/', '_'));
   const inUrl = encodeURIComponent(value.toWellFormed());
-  return [value, json, json.replaceAll('/', '\\/'), inUrl, hex, hex.toUpperCase(), ...base64, ...base64url];
+  const plain = [value, json, json.replaceAll('/', '\\/')];
+  // Files are searched byte by byte.
+  const inFile = plain.map((text) => Buffer.from(text).toString('latin1'));
+  return [...plain, ...inFile, inUrl, hex, hex.toUpperCase(), ...base64, ...base64url];
 }

@@ -126,6 +126,12 @@ const BOMBS = {
     }),
     'git pull --no-rebase commits.bundle',
   ],
+  'a file of half a million tokens': [
+    withTree((forgery) =>
+      forgery.tree([['100644', 'file', forgery.add('blob', `ghp_${'a1B'.repeat(12)} `.repeat(500_000))]]),
+    ),
+    'A secret or a token is in file',
+  ],
   'too many commits': [
     withCommits((forgery, tree, start) => numbered(501).reduce((parent) => forgery.commit(tree, [parent]), start)),
     'more than 500 new commits',
@@ -160,11 +166,15 @@ test.for(Object.keys(BOMBS))('finalize refuses %s by name, within 512 MB', async
   expect([status, scene.branches(), scene.repo.pulls, scene.item.labels]).toEqual([1, ['main'], [], []]);
 });
 
-test('the largest bundle that the limits allow is pushed within 512 MB', async () => {
+const LARGEST = {
+  packed: () => ({ a: randomBytes(20 * MEGABYTE), b: randomBytes(20 * MEGABYTE), c: randomBytes(9 * MEGABYTE) }),
+  unpacked: () =>
+    Object.fromEntries(numbered(24).map((name, index) => [name, Buffer.alloc(20 * MEGABYTE, 0x80 + index)])),
+};
+
+test.for(Object.keys(LARGEST))('the largest bundle that the limits allow, %s, is pushed within 512 MB', async (as) => {
   const scene = await onIssue();
-  const work = scene
-    .work()
-    .commit({ a: randomBytes(20 * MEGABYTE), b: randomBytes(20 * MEGABYTE), c: randomBytes(9 * MEGABYTE) });
+  const work = scene.work().commit(LARGEST[as]());
   scene.propose({ bundle: work.bundle() });
   await finalizeWithin512MB(scene);
   expect(scene.repo.head('agent-tasks/1')).toBe(work.head);
