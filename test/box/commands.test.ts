@@ -163,7 +163,9 @@ test('a fault while deciding stops the box, and the operation does not happen', 
 test('closing removes what programs left in /tmp and the home, read-only folders too', async () => {
   const stateDir = scratch();
   const { box, sh } = await releasedBox({ stateDir });
-  expect((await sh('mkdir -p ~/cache/a /tmp/b && touch ~/cache/a/f && chmod -R a-w ~/cache')).status).toBe(0);
+  expect(
+    (await sh('mkdir -p ~/cache/a /tmp/{1..50}/{1..20} && touch ~/cache/a/f && chmod -R a-w ~/cache')).status,
+  ).toBe(0);
   await box.close();
   expect(readdirSync(stateDir)).toEqual([]);
 });
