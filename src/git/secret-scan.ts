@@ -24,16 +24,16 @@ export async function pathsAddingSecrets(git: Git, changes: readonly Change[], s
     git,
     changes.map(({ blob }) => blob),
     (id, content) => {
-      if (!secrets.findInFile(content).next().done) holding.add(id);
+      if (secrets.foundIn(content.toString())) holding.add(id);
     },
   );
   if (holding.size > 0) {
     const known = new Set<string>();
     await eachObject(git, blobsFromBefore(changes), (_id, content) => {
-      for (const secret of secrets.findInFile(content)) known.add(secret);
+      for (const secret of secrets.find(content.toString())) known.add(secret);
     });
     await eachObject(git, holding, (id, content) => {
-      if (secrets.findInFile(content).every((secret) => known.has(secret))) holding.delete(id);
+      if (secrets.find(content.toString()).every((secret) => known.has(secret))) holding.delete(id);
     });
   }
   const isNew = ({ before }: Change) => before.every(({ mode }) => mode === NO_FILE);

@@ -56,9 +56,8 @@ export class Secrets {
     );
   }
 
-  /** Each secret in a file, as it is spelt there. Read as UTF-8, a binary file would take twice its size. */
-  findInFile(content: Buffer): IteratorObject<string> {
-    const text = content.toString('latin1');
+  /** Each secret in the text, as it is spelt there. One at a time, since a file may hold half a million. */
+  find(text: string): IteratorObject<string> {
     return this.#matches(text).map(({ start, end }) => text.slice(start, end));
   }
 
@@ -101,8 +100,5 @@ function spellingsOf(secret: string): string[] {
   );
   const base64url = base64.map((text) => text.replaceAll('+', '-').replaceAll('/', '_'));
   const inUrl = encodeURIComponent(value.toWellFormed());
-  const plain = [value, json, json.replaceAll('/', '\\/')];
-  // Files are searched byte by byte.
-  const inFile = plain.map((text) => Buffer.from(text).toString('latin1'));
-  return [...plain, ...inFile, inUrl, hex, hex.toUpperCase(), ...base64, ...base64url];
+  return [value, json, json.replaceAll('/', '\\/'), inUrl, hex, hex.toUpperCase(), ...base64, ...base64url];
 }

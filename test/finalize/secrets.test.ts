@@ -7,6 +7,8 @@ const TOKEN = `ghs_${'aB3.x_y-'.repeat(65).slice(0, 515)}Z`;
 const leaks = {
   'a file': (work) => work.commit({ 'config.js': `const token = '${TOKEN}';\n` }),
   'a binary file': (work) => work.commit({ 'cache.bin': Buffer.from(`\0\xff${TOKEN}\0`, 'latin1') }),
+  'a key file indented with no-break spaces': (work) =>
+    work.commit({ 'notes.txt': `-----BEGIN PRIVATE KEY-----\n\u00a0\u00a0${'aB3'.repeat(20)}\n` }),
   'a file that a later commit removes': (work) => work.commit({ leak: TOKEN }).commit({ leak: null }),
   'a file’s name': (work) => work.commit({ [`ghp_${'a1B'.repeat(12)}`]: '' }),
   'a commit message': (work) => work.commit(FIX, `Use ${TOKEN}`),
