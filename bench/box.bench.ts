@@ -17,10 +17,9 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync,
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
-import { setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
 import { baseEnvironment } from '../src/box/environment.ts';
 import { startBox } from '../src/box/start.ts';
+import { collectGarbage } from '../src/memory.ts';
 import { openDecisionLog } from '../src/policy/decision-log.ts';
 import { loadPolicy } from '../src/policy/load.ts';
 import { Secrets } from '../src/text/secrets.ts';
@@ -105,10 +104,8 @@ function npmProject() {
 }
 
 function memoryInUse() {
-  setFlagsFromString('--expose-gc');
-  const collect = runInNewContext('gc');
-  collect();
-  collect();
+  collectGarbage();
+  collectGarbage();
   const childOf = (pid) => readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').trim().split(' ').at(-1);
   const status = readFileSync(`/proc/${childOf(childOf(process.pid))}/status`, 'utf8');
   const { heapUsed, external } = process.memoryUsage();
