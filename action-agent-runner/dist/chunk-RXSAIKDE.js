@@ -1,0 +1,2 @@
+import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);
+var n=class extends Error{name="UserError"},r=class extends n{name="Refusal"};function a(t){return t instanceof Error?t.message:String(t)}function o(t){if(!(t instanceof Error))return;let{status:e,$metadata:s}=t;return typeof e=="number"?e:s?.httpStatusCode}export{n as a,r as b,a as c,o as d};

@@ -1,0 +1,2 @@
+import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);
+function I(t,n){let r=t.length<7?1:2;return n.filter(e=>Math.abs(e.length-t.length)<=r).map(e=>({name:e,edits:i(t,e,r)})).filter(({edits:e})=>e<=r).sort((e,s)=>e.edits-s.edits)[0]?.name}function i(t,n,r){if(t===n)return 0;if(r===0)return Number.POSITIVE_INFINITY;let e=0;for(;t[e]===n[e];)e++;let s=(l,m)=>i(t.slice(e+l),n.slice(e+m),r-1),u=t[e]===n[e+1]&&t[e+1]===n[e];return 1+Math.min(s(1,0),s(0,1),s(1,1),u?s(2,2):Number.POSITIVE_INFINITY)}export{I as a};

@@ -1,0 +1,91 @@
+# Reviews each pull request when it is opened, or marked as ready. Use it beside strands-command.yml.
+#
+# On a fork's pull request, GitHub gives this event a read-only token, no secrets and no OIDC token, so those are
+# skipped. Once you have looked at one, comment /strands review on it.
+name: Strands Review
+
+on:
+  pull_request:
+    types: [opened, ready_for_review]
+
+permissions: {}
+
+concurrency:
+  group: strands-review-${{ github.event.pull_request.number }}
+
+jobs:
+  authorize:
+    name: Authorize
+    # Dependabot's pull requests get no secrets either.
+    if: >-
+      github.event.pull_request.head.repo.full_name == github.repository &&
+      !github.event.pull_request.draft &&
+      github.event.sender.type != 'Bot'
+    runs-on: ubuntu-latest
+    timeout-minutes: 5
+    permissions:
+      actions: read # to see whether manual-approval has required reviewers
+    outputs:
+      approval-env: ${{ steps.auth.outputs.approval-env }}
+    steps:
+      - id: auth
+        uses: OWNER/REPO/action-auth@REF
+        with:
+          username: ${{ github.event.sender.login }}
+          allowed-roles: write,maintain,admin
+
+  parse:
+    name: Parse
+    needs: authorize
+    environment: ${{ needs.authorize.outputs.approval-env }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    permissions:
+      contents: read # to read the configuration
+      issues: write # for the label and the status comment
+      pull-requests: write # for the same on a pull request
+    outputs:
+      task_digest: ${{ steps.parse.outputs.task_digest }}
+    steps:
+      - id: parse
+        uses: OWNER/REPO/action-input-parser@REF
+        with:
+          issue_id: ${{ github.event.pull_request.number }}
+          command: review
+
+  run:
+    name: Run the agent
+    needs: parse
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    permissions:
+      contents: read # to check out the code
+      issues: read # for the agent's tools
+      pull-requests: read # for the agent's tools
+      checks: read # to find failed checks
+      statuses: read # to find failed checks
+      actions: read # to read their logs
+      id-token: write # to assume the AWS role
+    steps:
+      # Set up the project's toolchain here. The agent can use whatever these steps put on PATH.
+      - uses: OWNER/REPO/action-agent-runner@REF
+        with:
+          # These two are names, not credentials. They are secrets only to keep them out of the log.
+          aws_role_arn: ${{ secrets.AWS_ROLE_ARN }} # zizmor: ignore[secrets-outside-env]
+          aws_secrets_manager_secret_id: ${{ secrets.AWS_SECRETS_MANAGER_SECRET_ID }} # zizmor: ignore[secrets-outside-env]
+
+  finalize:
+    name: Finalize
+    needs: [parse, run]
+    # After a failure or a cancellation too: it delivers the work so far, and removes the label.
+    if: always() && needs.parse.result != 'skipped'
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: write # to push the work branch
+      issues: write # for the agent's writes and the Report
+      pull-requests: write # for the same on a pull request
+    steps:
+      - uses: OWNER/REPO/action-finalize@REF
+        with:
+          task_digest: ${{ needs.parse.outputs.task_digest }}
