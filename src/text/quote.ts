@@ -1,4 +1,5 @@
 /** Ways to put anybody's text into Markdown so that it stays text. */
+import { cutBeforeToken } from './token-shapes.ts';
 
 function longestBacktickRun(text: string): number {
   return (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0);
@@ -43,7 +44,8 @@ export function details(summary: string, markdown: string): string {
   return `<details><summary>${inert}</summary>\n\n${markdown}\n\n</details>`;
 }
 
-/** At most `max` UTF-16 units, never half of a character. Cutting can open a fence, so cut before you sanitise. */
+/** At most `max` UTF-16 units, never half of a character or a token. It can open a fence, so cut before you sanitise. */
 export function truncate(text: string, max: number): string {
-  return text.length <= max ? text : `${text.slice(0, max - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+  if (text.length <= max) return text;
+  return `${text.slice(0, cutBeforeToken(text, max - 1)).replace(/[\ud800-\udbff]$/, '')}…`;
 }

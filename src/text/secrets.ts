@@ -1,33 +1,7 @@
 import { type Span, spanOf, splice } from './splice.ts';
+import { tokensIn } from './token-shapes.ts';
 
 export const REDACTED = '[REDACTED]';
-
-/** Each has a prefix that its issuer chose so that it can be recognised. Ordinary text and code match none. */
-const TOKEN_SHAPES = new RegExp(
-  [
-    // GitHub's newer installation tokens run to hundreds of characters, with dots and dashes.
-    /(?:(?<![a-z])ghs_|ghs_(?=[\w.-]{0,35}[A-Z\d]))[\w.-]{35,}[\w-]/,
-    /gh[pour]_[A-Za-z\d]{36,}/,
-    /github_pat_[A-Za-z\d]{22}_\w{40,}/,
-    // AWS's documentation, and so many a test, uses keys that end in EXAMPLE.
-    /\b(?:AKIA|ASIA)[A-Z\d]{16}\b(?<!EXAMPLE)/,
-    /\b(?:ABSK|bedrock-api-key-)[A-Za-z\d+/]{60,}={0,2}/,
-    /\bsk-(?:ant-[a-z]{3,5}\d\d|proj|svcacct|admin)-[\w-]{40,}/,
-    /\bsk-[A-Za-z\d]{48}\b/,
-    /\bsk-lf-[\da-f-]{36}/,
-    /\bnpm_[A-Za-z\d]{36}\b/,
-    /\bpypi-AgE[\w-]{50,}/,
-    /\bglpat-[\w-]{20,}/,
-    /\bxox[abeprs]-\d{8,}-[A-Za-z\d-]{20,}/,
-    /\b[rs]k_live_[A-Za-z\d]{24,}/,
-    /\bAIza[\w-]{35}(?![\w-])/,
-    // The editor and `cat -n` put a number before each line.
-    /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\s|\\[rn])+(?:\d{1,9}\t\s*)?[A-Za-z\d+/]{40}[A-Za-z\d+/=\s\\]*(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?/,
-  ]
-    .map(({ source }) => source)
-    .join('|'),
-  'g',
-);
 
 /** A shorter value turns up by chance in ordinary text, which redacting it would ruin. */
 const MIN_LENGTH = 8;
@@ -52,6 +26,19 @@ export class Secrets {
 
   redact(text: string): string {
     return withoutSpans(text, this.#matches(text));
+  }
+
+  /** For showing some lines by their numbers. A line that is part of an earlier line's mark is null. */
+  redactLines(text: string): (string | null)[] {
+    const breaks = this.masked(text)
+      .map((secret) => secret.split('\n').length - 1)
+      .values();
+    return this.redact(text)
+      .split(/\r?\n/)
+      .flatMap((line) => {
+        const joinedLines = breaks.take(line.split(REDACTED).length - 1).reduce((sum, count) => sum + count, 0);
+        return [line, ...Array<null>(joinedLines).fill(null)];
+      });
   }
 
   /** Each string of a JSON value by itself: in JSON text, escapes would hide a secret or be cut in two. */
@@ -81,8 +68,7 @@ export class Secrets {
   }
 
   *#matches(text: string): Generator<Span> {
-    // `matchAll` copies the expression, which costs more than searching a path for the log.
-    if (text.search(TOKEN_SHAPES) >= 0) for (const match of text.matchAll(TOKEN_SHAPES)) yield spanOf(match);
+    yield* tokensIn(text);
     yield* this.#knownMatches(text);
   }
 

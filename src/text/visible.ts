@@ -1,3 +1,5 @@
+import { cutBeforeToken } from './token-shapes.ts';
+
 const ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t', '\0': '\\0' };
 
 /** Spells out backslashes, and the characters that would act on a terminal or reorder a line. */
@@ -11,5 +13,5 @@ export function visible(text: string): string {
 export function cut(text: string, maxBytes: number, mark = '...'): string {
   if (text.length * 3 <= maxBytes || Buffer.byteLength(text) <= maxBytes) return text;
   const { read } = new TextEncoder().encodeInto(text, new Uint8Array(maxBytes - Buffer.byteLength(mark)));
-  return text.slice(0, read) + mark;
+  return text.slice(0, cutBeforeToken(text, read)) + mark;
 }

@@ -13,9 +13,12 @@ test('longer output keeps its start and its end, and says how much is missing', 
     const whole = chunks.join('');
     const missing = whole.length - maxBytes;
     fc.pre(missing > 0);
-    const start = Math.ceil(maxBytes / 2);
+    const half = Math.ceil(maxBytes / 2);
+    // A long word at the cut may be half of a token.
+    const start = whole.slice(0, half).replace(/(?<=[^\w.+/-])[\w.+/-]{8,}$/, '');
+    const end = whole.slice(half + missing).replace(/^[\w.+/-]{8,}(?=[^\w.+/-])/, '');
     expect(await keepEnds(Readable.from(chunks.map((chunk) => Buffer.from(chunk))), maxBytes)).toBe(
-      `${whole.slice(0, start)}\n[${missing} bytes of output left out]\n${whole.slice(start + missing)}`,
+      `${start}\n[${whole.length - start.length - end.length} bytes of output left out]\n${end}`,
     );
   });
   await fc.assert(property, { seed: 1 });

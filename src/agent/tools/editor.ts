@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { posix } from 'node:path';
 import * as z from 'zod';
 import { imageFormat } from '../../images/format.ts';
-import { REDACTED } from '../../text/secrets.ts';
+import { REDACTED, type Secrets } from '../../text/secrets.ts';
 import { defineTool, type Tool, type ToolResult } from '../tool.ts';
 import { isBinary, isUtf16, linesOf, MAX_FILE_BYTES, NUL_SIGN, numbered } from './file-text.ts';
 import { unmask } from './masked.ts';
@@ -52,14 +52,15 @@ async function view(workspace: Workspace, path: string, input: EditorInput): Pro
     return fromWorkspace(workspace, [...names.toSorted().slice(0, MAX_NAMES), ...rest].join('\n') || '[empty folder]');
   }
   const content = await box.readFile(path, MAX_FILE_BYTES);
-  if (!imageFormat(content) || isUtf8(content)) return fromWorkspace(workspace, page(content, input));
+  if (!imageFormat(content) || isUtf8(content))
+    return fromWorkspace(workspace, page(content, input, workspace.secrets));
   const [caption = ''] = [fromWorkspace(workspace, input.path)].flat();
   return [`[image file of ${content.length} bytes]`, { caption, bytes: () => content }];
 }
 
-function page(content: Buffer, { view_range = [] }: EditorInput): string {
+function page(content: Buffer, { view_range = [] }: EditorInput, secrets: Secrets): string {
   if (isBinary(content)) return `[${isUtf16(content) ? 'UTF-16' : 'binary'} file of ${content.length} bytes]`;
-  const lines = linesOf(content);
+  const lines = linesOf(content, secrets);
   if (lines.length === 0) return '[empty file]';
   const [first = 1, end = -1] = view_range;
   const last = end === -1 ? lines.length : Math.min(end, lines.length);
@@ -86,7 +87,7 @@ async function change({ box, secrets }: Workspace, path: string, input: EditorIn
   const quotesMark = input.old_str?.includes(REDACTED) && isUtf8(file);
   const { content, range } = edit(quotesMark ? Buffer.from(secrets.redact(file.toString())) : file, input);
   await box.writeFile(path, quotesMark ? unmask(file, content, secrets) : content);
-  const lines = linesOf(content);
+  const lines = linesOf(content, secrets);
   const shown = numbered(
     lines,
     Math.max(range[0] - CONTEXT_LINES, 1),

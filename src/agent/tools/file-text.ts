@@ -1,5 +1,6 @@
 /** How a file's bytes are shown to the model. */
 import { isUtf8 } from 'node:buffer';
+import type { Secrets } from '../../text/secrets.ts';
 import { PAGE } from '../offload.ts';
 
 export const MAX_FILE_BYTES = 16 * 1024 * 1024;
@@ -21,8 +22,9 @@ export function isBinary(content: Buffer): boolean {
   return !isUtf8(content) || nuls > Math.max(1, content.length / 20);
 }
 
-export function linesOf(content: Buffer): string[] {
-  const lines = new TextDecoder().decode(content).split(/\r?\n/);
+/** Redacted whole, since a part of a secret is no longer recognised. The later lines of a private key are null. */
+export function linesOf(content: Buffer, secrets: Secrets): (string | null)[] {
+  const lines = secrets.redactLines(new TextDecoder().decode(content));
   return lines.at(-1) === '' ? lines.slice(0, -1) : lines;
 }
 
@@ -32,10 +34,13 @@ export function cutLine(line: string): string {
 }
 
 /** As many of these lines as fit a result that is shown whole. */
-export function numbered(lines: readonly string[], first: number, last: number): string {
+export function numbered(lines: readonly (string | null)[], first: number, last: number): string {
   let shown = '';
-  for (let number = first; number <= last; number++) {
-    const line = `${number}\t${cutLine(lines[number - 1] ?? '').replaceAll('\0', NUL_SIGN)}\n`;
+  const start = lines.findLastIndex((text, index) => index < first && text !== null) + 1;
+  for (let number = Math.max(start, 1); number <= last; number++) {
+    const text = lines[number - 1];
+    if (text === null) continue;
+    const line = `${number}\t${cutLine(text ?? '').replaceAll('\0', NUL_SIGN)}\n`;
     if (shown.length + line.length > PAGE) {
       return `${shown}[The file has ${lines.length} lines. Go on with view_range [${number}, ${last}].]`;
     }

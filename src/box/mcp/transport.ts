@@ -2,6 +2,7 @@ import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/
 import { ReadBuffer, serializeMessage } from '@modelcontextprotocol/sdk/shared/stdio.js';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import type { Log } from '../../log.ts';
+import { cutBeforeToken } from '../../text/token-shapes.ts';
 import type { Box } from '../box.ts';
 import type { Gateway } from '../gateway/gateway.ts';
 import type { McpServer } from './server.ts';
@@ -37,7 +38,8 @@ export async function openTransport(server: McpServer, { box, gateway, log }: Re
     async start() {
       child.stdin.on('error', () => {});
       child.stderr.on('data', (chunk) => {
-        stderr = (stderr + chunk).slice(-KEPT_STDERR);
+        stderr += chunk;
+        stderr = stderr.slice(cutBeforeToken(stderr, Math.max(stderr.length - KEPT_STDERR, 0)));
       });
       child.stdout.on('data', (chunk: Buffer) => {
         try {
