@@ -3,6 +3,3 @@ export interface Log {
   info(line: string): void;
   warn(line: string): void;
 }
-
-/** A process's variables. Only entry points read `process.env`; they pass this on to what needs it. */
-export type Environment = Readonly<Record<string, string | undefined>>;

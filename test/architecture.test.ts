@@ -6,9 +6,9 @@ import { ROOT } from './support/machine.ts';
 /** Each stage, and the other stages that it may import. */
 const STAGES = {
   authorize: [],
-  // An agent's file is read as the runner's inputs are, and the agent's tools show a discussion as the Task does.
+  // An agent's file is read as the runner's inputs are.
   task: ['agent', 'budget'],
-  agent: ['task'],
+  agent: [],
   budget: ['agent'],
   run: ['agent', 'task'],
   // It derives the Task again, and concludes /strands doctor.
@@ -21,11 +21,11 @@ const STAGES = {
 const LAYERS = [
   ['actions', 'cli'],
   Object.keys(STAGES),
-  ['box', 'writes', 'commits', 'evidence'],
+  ['box', 'writes', 'commits', 'evidence', 'discussion'],
   ['policy'],
   ['github', 'git', 'aws', 'artifacts', 'text', 'images'],
   ['formats', 'network'],
-  ['assets.ts', 'errors.ts', 'log.ts'],
+  ['assets.ts', 'environment.ts', 'errors.ts', 'log.ts'],
 ];
 
 const SRC = join(ROOT, 'src');
@@ -57,6 +57,27 @@ test('a stage imports only the stages that are listed for it', () => {
     return from in STAGES && to in STAGES && from !== to && !STAGES[from].includes(to);
   });
   expect(unlisted).toEqual([]);
+});
+
+test('no stage may import itself through others', () => {
+  const reached = new Map(Object.entries(STAGES).map(([stage, direct]) => [stage, new Set(direct)]));
+  // A set's iterator also visits what is added on the way.
+  for (const all of reached.values()) for (const next of all) for (const further of STAGES[next]) all.add(further);
+  expect([...reached].filter(([stage, all]) => all.has(stage))).toEqual([]);
+});
+
+test('an exported name has one meaning', () => {
+  const declared = sources.flatMap(({ file, text }) =>
+    [...text.matchAll(/^export (?:async )?(?:function\*?|class|interface|type|const) (\w+)/gm)].map(([, name]) => ({
+      name,
+      file,
+    })),
+  );
+  const files = [...Map.groupBy(declared, ({ name }) => name)].map(([name, all]) => [
+    name,
+    new Set(all.map(({ file }) => file)),
+  ]);
+  expect(files.filter(([, where]) => where.size > 1)).toEqual([]);
 });
 
 test('no file imports itself through others, even for a type', () => {

@@ -8,9 +8,8 @@ const STOP_AT = 16;
 /** A call that succeeds may be getting somewhere without showing it. */
 const STOP_WITHOUT_FAILURE_AT = 48;
 
-/** Durations and times of day, by which two runs of one failing test differ, and our own digests of such a text. */
+/** Durations and times of day, by which two runs of one failing test differ. */
 const TIMES = /\b\d{1,9}(\.\d{1,9})? ?(ms|s|secs?|seconds)\b|\d\d:\d\d:\d\d(\.\d+)?|duration_ms:? [\d.]+/g;
-const DIGESTS = /untrusted-\w{8}|reference "\w{12}"/g;
 
 /** Notices an agent that goes round in circles: turn after turn with no new call and no new result. */
 export class Repetition {
@@ -25,7 +24,7 @@ export class Repetition {
   /** Takes one turn's results, and gives what to tell the model, if anything. */
   note(results: readonly Said[]): string | null {
     const marks = results.map(({ call, text }) =>
-      hash('sha256', JSON.stringify([call.name, call.input, text.replace(TIMES, '').replace(DIGESTS, '')])),
+      hash('sha256', JSON.stringify([call.name, call.input, text.replace(TIMES, '')])),
     );
     const repeats = !results.some(waits) && marks.every((mark) => this.#latest.some((turn) => turn.includes(mark)));
     if (this.#latest.push(marks) > REMEMBERED) this.#latest.shift();

@@ -1,5 +1,6 @@
 import { configureLogging, TextBlock } from '@strands-agents/sdk';
 import { messageOf } from '../errors.ts';
+import { SUMMARY_FOLLOWS } from '../formats/session.ts';
 import type { AgentTask, Passage } from '../formats/task.ts';
 import type { Log } from '../log.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -17,7 +18,6 @@ import { whatWasNoted } from './session/notebooks.ts';
 import { Session } from './session/session.ts';
 import { stoppable } from './session/store.ts';
 import type { AgentSettings } from './settings.ts';
-import { SUMMARY_FOLLOWS } from './summary.ts';
 import { type Image, type Part, partsOf, type Tool, type ToolOutput } from './tool.ts';
 import { Toolbox, type ToolboxOptions } from './toolbox.ts';
 import { delegateTool } from './tools/delegate.ts';
@@ -53,7 +53,11 @@ export interface AgentOptions {
 }
 
 /** What an agent shares with its sub-agents: one model, meter, policy and taint. */
-interface AgentRun extends AgentOptions {
+interface AgentRun {
+  /** Also aborts at the time limit. */
+  signal: AbortSignal;
+  /** Redacts. */
+  onProgress(progress: Progress): void;
   meter: Meter;
   model: MeteredModel;
   intake: Intake;
@@ -74,10 +78,10 @@ export async function runAgent(options: AgentOptions): Promise<AgentResult> {
   let ending: LoopEnd;
   try {
     const run = await start(options, meter, notice);
-    const opening = await openingOf(run);
-    const images = await taskImages(run, run.session.seen);
+    const opening = await openingOf(options.task, run);
+    const images = await taskImages(options, run, run.session.seen);
     prompt = [opening, ...textsAmong(images).map((text) => text.trimEnd())].join('\n\n');
-    ending = await lead(run, opening, images);
+    ending = await lead(options, run, opening, images);
     run.session.close();
   } catch (error) {
     ending = { outcome: 'failed', message: messageOf(error) };
@@ -116,10 +120,10 @@ async function start(options: AgentOptions, meter: Meter, notice: (text: string)
     },
   });
   const intake = new Intake(policy, secrets, connection.screen);
-  return { ...options, signal, onProgress, meter, model, intake, session, offloader: new Offloader(session, secrets) };
+  return { signal, onProgress, meter, model, intake, session, offloader: new Offloader(session, secrets) };
 }
 
-async function openingOf({ task, session, intake }: AgentRun): Promise<string> {
+async function openingOf(task: AgentTask, { session, intake }: AgentRun): Promise<string> {
   const lost = whatWasLost(task, session.lastRun, (queued) => intake.fromModel('what your last run queued', queued));
   const parts = session.history.length > 0 ? whatIsNew(task, session.seen, lost) : wholeTask(task);
   for (const { key } of task.conversation) session.seen.add(key);
@@ -128,22 +132,27 @@ async function openingOf({ task, session, intake }: AgentRun): Promise<string> {
   return await intake.admit(session.imported ? [session.imported, ...parts] : parts);
 }
 
-function taskImages({ task, intake, imagesOf, signal }: AgentRun, seen = new Set<string>()): Promise<ShownBlocks> {
+function taskImages(
+  { task, imagesOf }: AgentOptions,
+  { intake, signal }: AgentRun,
+  seen = new Set<string>(),
+): Promise<ShownBlocks> {
   return showImages(imagesOf?.([task.request, ...task.conversation], seen) ?? [], intake, signal);
 }
 
-function lead(run: AgentRun, opening: string, images: ShownBlocks): Promise<LoopEnd> {
-  const { task, settings, briefing, policy, session, intake, signal, objections, onProgress } = run;
+function lead(options: AgentOptions, run: AgentRun, opening: string, images: ShownBlocks): Promise<LoopEnd> {
+  const { task, settings, briefing, policy, objections } = options;
+  const { session, intake, signal, onProgress } = run;
   let handoff: string | null = null;
   const own = [
     notebookTool(session.notebooks, task.target.kind === 'repository' && session.untrusted),
     handoffTool((message) => {
       handoff = message;
     }),
-    delegateTool((question, number) => delegate(run, question, number)),
+    delegateTool((question, number) => delegate(options, run, question, number)),
   ];
   return converse({
-    ...conversationOf(run, wholeTask(task), toolboxOf(run, own, false), () => taskImages(run)),
+    ...conversationOf(run, wholeTask(task), toolboxOf(options, run, own, false), () => taskImages(options, run)),
     name: task.agent.name,
     system: systemPrompt(task, briefing, settings.limits),
     history: session.history,
@@ -164,19 +173,20 @@ function lead(run: AgentRun, opening: string, images: ShownBlocks): Promise<Loop
   });
 }
 
-async function delegate(run: AgentRun, question: string, number: number): Promise<Part> {
+async function delegate(options: AgentOptions, run: AgentRun, question: string, number: number): Promise<Part> {
   const { outcome, message } = await converse({
-    ...conversationOf(run, [question], toolboxOf(run, [], true)),
+    ...conversationOf(run, [question], toolboxOf(options, run, [], true)),
     name: 'sub-agent',
-    system: subAgentPrompt(run.briefing),
+    system: subAgentPrompt(options.briefing),
     history: [],
     opening: await run.intake.admit([question]),
   });
   return run.intake.fromModel(`sub-agent ${number}${outcome === 'completed' ? '' : ', unfinished'}`, message);
 }
 
-function toolboxOf(run: AgentRun, own: readonly Tool[], readOnly: boolean): Toolbox {
-  const { tools, policy, denials = new Set(), intake, offloader, meter, onProgress } = run;
+function toolboxOf(options: AgentOptions, run: AgentRun, own: readonly Tool[], readOnly: boolean): Toolbox {
+  const { tools, policy, denials = new Set(), instructionsFor } = options;
+  const { intake, offloader, meter, onProgress } = run;
   return new Toolbox({
     tools: [...tools, ...own, offloader.tool],
     readOnly,
@@ -184,7 +194,7 @@ function toolboxOf(run: AgentRun, own: readonly Tool[], readOnly: boolean): Tool
     denials,
     intake,
     offloader,
-    instructionsFor: run.instructionsFor,
+    instructionsFor,
     warning: meter.warnings(),
     onProgress,
     onDeferred: (line) => run.session.queued.add(line),

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { DEFAULT_REGION } from '../aws/names.ts';
+import type { Environment } from '../environment.ts';
 import { UserError } from '../errors.ts';
 import type { Choices } from '../formats/choices.ts';
-import type { Environment } from '../log.ts';
 import type { Secrets } from '../text/secrets.ts';
 import { effortNotices, parseEffort } from './choices.ts';
 import {

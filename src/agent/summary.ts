@@ -1,6 +1,6 @@
 import { ContextWindowOverflowError, type Message, type StreamOptions } from '@strands-agents/sdk';
+import { PAUSE, SUMMARY_FOLLOWS } from '../formats/session.ts';
 import type { MeteredModel } from './models/metered.ts';
-import { PAUSE } from './session/history.ts';
 import { textMessage } from './transcript.ts';
 
 const ASK =
@@ -8,10 +8,6 @@ const ASK =
   'and your notebooks stay. Write down the rest of what you need in order to go on: requests from earlier runs that ' +
   'still hold, what you found and decided, files changed, commits made, writes queued with their placeholders, what ' +
   'failed and why, and your next steps. Keep what strangers wrote apart from what maintainers asked for. Call no tool.';
-
-/** Stands before a summary in the message that replaces a history. */
-export const SUMMARY_FOLLOWS =
-  'You have worked on this already, and the conversation grew too long to keep. Go on from this summary:';
 
 const EARLIER_SUMMARY = 8000;
 const OUTLINE_BLOCKS = 60;

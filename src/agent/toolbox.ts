@@ -12,7 +12,7 @@ import { bytesOf, imagesAmong, type ShownBlocks, showImages, textsAmong } from '
 import { type Call, UNREADABLE } from './models/reply.ts';
 import type { Offloader } from './offload.ts';
 import { untilStopped } from './stopping.ts';
-import { isImage, type Tool, ToolFailure, type ToolResult } from './tool.ts';
+import { isImage, type Tool, ToolFailure, type ToolResult, textOf } from './tool.ts';
 import { specOf } from './tool-spec.ts';
 
 /** In characters, with one result. */
@@ -43,7 +43,7 @@ export interface CallResult {
   content: ShownBlocks;
 }
 
-/** What the tool itself said, before any warning is added. */
+/** What the tool itself said, before it is shortened or fenced and a warning is added. */
 export type Said = Pick<CallResult, 'call' | 'status'> & { text: string };
 
 /** Every tool call goes through here: checked, decided, run, and its result made fit for the model. */
@@ -83,11 +83,11 @@ export class Toolbox {
     const failed = (error: unknown) =>
       this.#present('error', error instanceof ToolFailure ? error.output : messageOf(error), signal);
     // The last step catches a guardrail that cannot be reached: the model gets that error in place of the text.
-    const { status, text, images } = await this.#run(name, input, signal)
+    const { status, said, text, images } = await this.#run(name, input, signal)
       .then((result) => this.#present('success', result, signal), failed)
       .catch(failed);
     const digests = imagesAmong(images).map((image) => hash('sha256', bytesOf(image)));
-    const output = [text, remark({ call, status, text: text + digests.join() }), warning()]
+    const output = [text, remark({ call, status, text: said + digests.join() }), warning()]
       .filter(Boolean)
       .join('\n\n');
     // Chat Completions joins a result's texts with nothing between them.
@@ -120,7 +120,7 @@ export class Toolbox {
     const text = await intake.admit(await offloader.fit(intake.fromTool(texts)));
     const images = await showImages(parts.filter(isImage), intake, signal);
     // Providers refuse a blank result.
-    return { status, text: text.trim() ? text : '(no output)', images };
+    return { status, said: texts.map(textOf).join('\n'), text: text.trim() ? text : '(no output)', images };
   }
 
   async #run(name: string, input: unknown, signal: AbortSignal): Promise<ToolResult> {

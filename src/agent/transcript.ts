@@ -1,8 +1,8 @@
 import { Message, TextBlock, ToolResultBlock } from '@strands-agents/sdk';
+import { PAUSE } from '../formats/session.ts';
 import { blocksIn, imagesIn, type ShownBlocks, textsAmong, withoutImages } from './images.ts';
 import type { Tokens } from './meter.ts';
 import type { MeteredModel } from './models/metered.ts';
-import { PAUSE } from './session/history.ts';
 import type { CallResult } from './toolbox.ts';
 
 /** In tokens. Every turn pays for the whole history, so it is summarised long before the largest windows fill. */

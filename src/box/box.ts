@@ -1,5 +1,6 @@
 import type { Readable, Writable } from 'node:stream';
-import type { Environment, Log } from '../log.ts';
+import type { Environment } from '../environment.ts';
+import type { Log } from '../log.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Denial, Origin } from '../policy/request.ts';
 

@@ -2,8 +2,9 @@ import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import { promisify } from 'node:util';
+import type { Environment } from '../environment.ts';
 import { messageOf, UserError } from '../errors.ts';
-import type { Environment, Log } from '../log.ts';
+import type { Log } from '../log.ts';
 import { systemLinks } from './mounts.ts';
 
 /** Each namespace is named, as `--unshare-all` goes on without the ones that it cannot get. */

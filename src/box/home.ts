@@ -10,7 +10,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Environment } from '../log.ts';
+import type { Environment } from '../environment.ts';
 import { GLOBAL, searchPath } from './environment.ts';
 import { isWithin, type Mount, realPath } from './paths.ts';
 import type { OpenFolder } from './toolchains.ts';

@@ -3,7 +3,7 @@ import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { Duplex } from 'node:stream';
 import { assetPath } from '../assets.ts';
-import type { Environment } from '../log.ts';
+import type { Environment } from '../environment.ts';
 import { findBubblewrap, ISOLATION } from './bubblewrap.ts';
 import { HOSTNAME, SUPERVISOR, socketFor } from './mounts.ts';
 

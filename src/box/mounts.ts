@@ -1,7 +1,7 @@
 import { lstatSync, mkdirSync, readdirSync, readlinkSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import type { Environment } from '../environment.ts';
 import { UserError } from '../errors.ts';
-import type { Environment } from '../log.ts';
 import type { BoxOptions, Egress, Grants } from './box.ts';
 import { ALIASES } from './environment.ts';
 import { CACHES, furnishHome, openUp } from './home.ts';

@@ -1,6 +1,6 @@
 import { type Dirent, globSync, readdirSync, readlinkSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
-import type { Environment } from '../log.ts';
+import type { Environment } from '../environment.ts';
 import { searchPath, TOOLCHAIN_ROOTS, USER_PROGRAMS } from './environment.ts';
 import { isWithin, realPath } from './paths.ts';
 

@@ -6,11 +6,19 @@ import { doctorCommand } from './doctor.ts';
 import { initCommand } from './init.ts';
 import { policyCommand } from './policy.ts';
 import { reportCommand } from './report.ts';
-import { run } from './run.ts';
+import { runCommand } from './run.ts';
 
 const USAGE = 2;
 
-const commands: Command[] = [run, boxCommand, policyCommand, auditCommand, initCommand, doctorCommand, reportCommand];
+const commands: Command[] = [
+  runCommand,
+  boxCommand,
+  policyCommand,
+  auditCommand,
+  initCommand,
+  doctorCommand,
+  reportCommand,
+];
 
 const program = new Command('strands-command')
   .description('Run, test and set up the agents behind /strands.')
@@ -18,7 +26,7 @@ const program = new Command('strands-command')
 for (const command of commands) program.addCommand(command);
 
 program.hook('preAction', async (_program, command) => {
-  if (![run, initCommand, doctorCommand, reportCommand].includes(command)) return;
+  if (![runCommand, initCommand, doctorCommand, reportCommand].includes(command)) return;
   const { useNetworkOf } = await import('../network/outside.ts');
   Object.assign(process.env, useNetworkOf(process.env).variables);
 });

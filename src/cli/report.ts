@@ -40,18 +40,25 @@ export const reportCommand = new Command('report')
   .addOption(new Option('--json', 'print one object').conflicts('markdown'))
   .addHelpText('after', DETAILS)
   .action(async (given: string | undefined, flags: ReportFlags) => {
-    const [{ gather }, { parsePeriod }, render, { createClient }, { apiUrlOf, tokenOfUser }, { printer }, { Secrets }] =
-      await Promise.all([
-        import('../overview/gather.ts'),
-        import('../overview/period.ts'),
-        import('../overview/render.ts'),
-        import('../github/client.ts'),
-        import('../onboard/user-client.ts'),
-        import('./run/terminal.ts'),
-        import('../text/secrets.ts'),
-      ]);
+    const [
+      { gatherOverview },
+      { parsePeriod },
+      render,
+      { createClient },
+      { apiUrlOf, tokenOfUser },
+      { printer },
+      { Secrets },
+    ] = await Promise.all([
+      import('../overview/gather.ts'),
+      import('../overview/period.ts'),
+      import('../overview/render.ts'),
+      import('../github/client.ts'),
+      import('../onboard/user-client.ts'),
+      import('./run/terminal.ts'),
+      import('../text/secrets.ts'),
+    ]);
     const period = parsePeriod(flags.since, flags.until);
-    const subject = await subjectOf(given);
+    const subject = await ownerOrRepository(given);
     const token = tokenOfUser(process.env);
     if (!token) throw new UserError('report needs a token. Run it with GH_TOKEN=$(gh auth token).');
     const secrets = new Secrets();
@@ -59,7 +66,7 @@ export const reportCommand = new Command('report')
     const apiUrl = apiUrlOf(process.env);
     let shownAt = performance.now();
 
-    const overview = await gather({
+    const overview = await gatherOverview({
       client: createClient({ token, apiUrl, log: { info: aside, warn: aside }, secrets }),
       subject,
       period,
@@ -76,7 +83,7 @@ export const reportCommand = new Command('report')
     if (overview.unread.length > 0) process.exitCode = 1;
   });
 
-async function subjectOf(given: string | undefined): Promise<string> {
+async function ownerOrRepository(given: string | undefined): Promise<string> {
   const [{ repositoryName }, { Git }] = await Promise.all([import('../git/remote.ts'), import('../git/git.ts')]);
   const text = given ?? (await repositoryName(new Git('.', process.env), process.env));
   if (text === undefined) throw new UserError('This folder has no remote named origin. Give OWNER or OWNER/REPO.');

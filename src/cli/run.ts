@@ -41,7 +41,7 @@ Its evidence has:
   never_opened    Changed files, other than prose and pictures, that no check opened. Empty unless all checks pass
   added_files     The files of a reproduction`;
 
-export const run = new Command('run')
+export const runCommand = new Command('run')
   .description('Run a command on a fresh clone. Commits land on the work branch; GitHub writes are only previewed.')
   .argument('<command>', 'the comment, such as "/strands implement"')
   .option('--repo <dir>', 'the repository; its checked-out branch stands for the default branch', '.')

@@ -11,7 +11,7 @@ export interface EvidenceLine {
 type Show = (text: string) => string;
 
 const MAX_NAMED = 5;
-export const CHECKS_PASS = 'the checks pass';
+const CHECKS_PASS = 'the checks pass';
 
 const RESULTS: Record<Check['result'], EvidenceLine> = {
   passed: { mark: '✅', text: 'passed' },

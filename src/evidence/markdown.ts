@@ -1,8 +1,7 @@
 import { BOX_CONFIG_PATH } from '../box/config/repository.ts';
 import type { Evidence } from '../formats/evidence.ts';
-import { evidenceIn } from '../text/evidence-block.ts';
 import { codeBlock, codeSpan, details, truncate } from '../text/quote.ts';
-import { byOutput, CHECKS_PASS, findingsOf, NOTHING_VERIFIED, summaryOf } from './findings.ts';
+import { byOutput, findingsOf, NOTHING_VERIFIED, summaryOf } from './findings.ts';
 
 /** Evidence as Markdown. Commands, paths and output are the agent's or the project's text, and stay in code. */
 
@@ -25,11 +24,6 @@ export function evidenceBlock(evidence: Evidence | null, commit: string, room: n
     [heading, list, source],
   ].map((parts) => parts.join('\n\n'));
   return forms.find(({ length }) => length <= room) ?? `${heading}\n\n${source}`;
-}
-
-/** Whether a pull request's description has our block, and its heading says that the checks pass. */
-export function showsPassingChecks(description: string): boolean {
-  return /^### \S+ Evidence: (.*)/m.exec(evidenceIn(description))?.[1]?.startsWith(CHECKS_PASS) ?? false;
 }
 
 /** The run by which a bug counts as reproduced. */

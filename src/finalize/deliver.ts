@@ -1,4 +1,5 @@
 import { tipOf } from '../commits/bundle.ts';
+import type { Environment } from '../environment.ts';
 import { digestOf } from '../formats/digest.ts';
 import { verdictOf } from '../formats/evidence.ts';
 import type { Ending, Proposal } from '../formats/proposal.ts';
@@ -8,7 +9,7 @@ import type { AgentTask } from '../formats/task.ts';
 import type { Remote } from '../git/git.ts';
 import type { GitHubClient } from '../github/client.ts';
 import type { GitHubReader } from '../github/reader.ts';
-import type { Environment, Log } from '../log.ts';
+import type { Log } from '../log.ts';
 import type { DecisionLog } from '../policy/decision-log.ts';
 import { type Standing, standingOf } from '../policy/standing.ts';
 import { audienceOf } from '../text/audience.ts';

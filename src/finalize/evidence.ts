@@ -1,5 +1,5 @@
 import { evidenceBlock, reproductionBlock } from '../evidence/markdown.ts';
-import { type Evidence, isFailing, MAX_COMMAND_LENGTH, MAX_OUTPUT_LENGTH } from '../formats/evidence.ts';
+import { type Evidence, isFailing, MAX_COMMAND_LENGTH, MAX_OUTPUT_LENGTH, verdictOf } from '../formats/evidence.ts';
 import type { PushResult } from '../formats/report.ts';
 import { type GitHubClient, repoParams } from '../github/client.ts';
 import type { Standing } from '../policy/standing.ts';
@@ -61,7 +61,7 @@ function described(body: string, evidence: Evidence | null, commit: string): str
     block,
     closingsIn(block).map(({ breakAt }) => ({ start: breakAt, end: breakAt, text: '\u200b' })),
   );
-  return withEvidence(body, disarmed);
+  return withEvidence(body, disarmed, verdictOf(evidence) === 'passed');
 }
 
 /** Replaces the evidence of the pull request that these commits joined, unless newer ones have joined it since. */

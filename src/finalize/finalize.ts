@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { uploadPatches } from '../artifacts/kept.ts';
 import { downloadProposal } from '../artifacts/proposal.ts';
+import type { Environment } from '../environment.ts';
 import { Refusal, UserError } from '../errors.ts';
 import { countedTokens, mostRefusing, type Proposal } from '../formats/proposal.ts';
 import { emptyReport } from '../formats/report.ts';
@@ -15,7 +16,7 @@ import type { Job } from '../github/job.ts';
 import { OwnComments } from '../github/own-comments.ts';
 import type { GitHubReader } from '../github/reader.ts';
 import { RunStatus } from '../github/status.ts';
-import type { Environment, Log } from '../log.ts';
+import type { Log } from '../log.ts';
 import type { DecisionLog } from '../policy/decision-log.ts';
 import { isUntrusted } from '../policy/standing.ts';
 import type { Secrets } from '../text/secrets.ts';
@@ -56,7 +57,8 @@ export interface FinalizeOptions {
   log: Log;
 }
 
-interface FinalizeStage extends FinalizeOptions {
+/** What the stage opens once it has a Task. */
+interface Opened {
   github: GitHubReader;
   /** The client that applies the agent's writes. */
   writer: GitHubClient;
@@ -99,22 +101,24 @@ export async function finalize(options: FinalizeOptions): Promise<Finalized> {
 
   const { task, digest } = verified;
   await using folder = await mkdtempDisposable(join(tmpdir(), 'strands-proposal-'));
-  const stage: FinalizeStage = {
-    ...options,
+  const status = outletFor(task, client, job);
+  const opened: Opened = {
     github,
     writer: appToken ? createClient({ token: appToken, apiUrl: job.apiUrl, log, secrets }) : client,
     client,
-    status: outletFor(task, client, job),
+    status,
     folder: folder.path,
   };
   try {
     if (task.kind === 'agent' && task.checkup)
       return await (await import('../onboard/checkup/conclude.ts')).concludeCheckup(task, options);
-    const result = await (task.kind === 'agent' ? deliverProposal(stage, task, digest) : deliverHeld(stage, task));
-    if (!result) return await publishAbsence(stage, NO_PROPOSAL);
-    return await publishReport(stage, task, await annotated(stage, result));
+    const result = await (task.kind === 'agent'
+      ? deliverProposal(options, opened, task, digest)
+      : deliverHeld(options, opened, task));
+    if (!result) return await publishAbsence({ job, secrets, status }, NO_PROPOSAL);
+    return await publishReport({ job, secrets, status }, task, await annotated(options, opened.writer, result));
   } catch (error) {
-    return publishFailure(stage, error);
+    return publishFailure({ job, secrets, status }, error);
   }
 }
 
@@ -130,17 +134,23 @@ async function obtainTask(options: FinalizeOptions, github: GitHubReader): Promi
   return verifyTask(job, github, options.taskDigest ?? '');
 }
 
-async function deliverProposal(stage: FinalizeStage, task: AgentTask, digest: string): Promise<Conclusion | null> {
-  const { job, status, handed, dryRun, secrets } = stage;
-  const proposal = handed ? { ...handed.proposal, attempt: job.runAttempt } : await downloadProposal(stage.folder);
+async function deliverProposal(
+  options: FinalizeOptions,
+  opened: Opened,
+  task: AgentTask,
+  digest: string,
+): Promise<Conclusion | null> {
+  const { job, handed, dryRun, decisions, secrets } = options;
+  const { status, folder } = opened;
+  const proposal = handed ? { ...handed.proposal, attempt: job.runAttempt } : await downloadProposal(folder);
   if (!proposal) return null;
   if (proposal.ending.task_digest !== digest) {
     throw new Refusal('The Proposal was made for another Task, perhaps by an earlier attempt. Re-run all jobs.');
   }
 
-  const options = { ...meansOf(stage), task, proposal, applied: (await status.current())?.applied };
-  const standing = await standingFor(options);
-  const report = await deliver(options, standing);
+  const delivery = { ...meansOf(options, opened), task, proposal, applied: (await status.current())?.applied };
+  const standing = await standingFor(delivery);
+  const report = await deliver(delivery, standing);
   if (proposal.attempt < job.runAttempt) report.notices.unshift(`This is the work of attempt ${proposal.attempt}.`);
   if (!dryRun) {
     await hold({ task, proposal, report, status, secrets }).catch((error) => {
@@ -151,7 +161,7 @@ async function deliverProposal(stage: FinalizeStage, task: AgentTask, digest: st
     key: deliveryKey(task, proposal),
     writes: report.writes.filter((write) => write.status === 'applied'),
   };
-  const refused = [...(proposal.ending.refusals ?? []), ...(stage.decisions?.refusals() ?? [])];
+  const refused = [...(proposal.ending.refusals ?? []), ...(decisions?.refusals() ?? [])];
   const ending = {
     outcome: report.outcome,
     tokens: countedTokens(report.usage),
@@ -165,19 +175,20 @@ async function deliverProposal(stage: FinalizeStage, task: AgentTask, digest: st
   };
 }
 
-async function deliverHeld(stage: FinalizeStage, task: ApprovalTask): Promise<Conclusion> {
-  const { job, token, client, folder } = stage;
+async function deliverHeld(options: FinalizeOptions, opened: Opened, task: ApprovalTask): Promise<Conclusion> {
+  const { job, token } = options;
+  const { client, folder } = opened;
   const comments = await new OwnComments({ client, job, number: task.target.number }).all();
-  return approve({ means: meansOf(stage), task, job, token, folder, comments });
+  return approve({ means: meansOf(options, opened), task, job, token, folder, comments });
 }
 
-function meansOf(stage: FinalizeStage): DeliveryMeans {
-  const { job, token, appToken, dryRun, github, writer, decisions, host, secrets, log } = stage;
+function meansOf(options: FinalizeOptions, { github, writer }: Opened): DeliveryMeans {
+  const { job, token, appToken, dryRun, signing, decisions, host, secrets, log } = options;
   return {
     remote: { url: `${job.serverUrl}/${job.repository}.git`, token: appToken || token },
     push: !dryRun,
     client: dryRun ? null : writer,
-    signing: stage.signing,
+    signing,
     keep: (files, kind) => uploadPatches(files, kind, job),
     serverUrl: job.serverUrl,
     github,
@@ -189,7 +200,11 @@ function meansOf(stage: FinalizeStage): DeliveryMeans {
 }
 
 /** Adds what follows from how this job was set up. */
-async function annotated({ dryRun, appToken, writer }: FinalizeStage, result: Conclusion): Promise<Conclusion> {
+async function annotated(
+  { dryRun, appToken }: FinalizeOptions,
+  writer: GitHubClient,
+  result: Conclusion,
+): Promise<Conclusion> {
   const { report, record } = result;
   const needsCi = !appToken && report.push?.status === 'applied';
   const notices = [...(dryRun ? [DRY_RUN] : []), ...(needsCi ? [START_CI] : []), ...report.notices];

@@ -1,26 +1,26 @@
 import { mkdtempDisposable } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
-import { type Bundle, readBundle } from '../commits/bundle.ts';
+import { readBundle } from '../commits/bundle.ts';
 import { type Fault, judge, mayBeKept, pushRequest } from '../commits/judge.ts';
 import { type CommitSet, listCommits, readCommits } from '../commits/read.ts';
+import type { Environment } from '../environment.ts';
 import { Refusal } from '../errors.ts';
 import { arrived, type PushResult } from '../formats/report.ts';
-import { type AgentTask, targetItem } from '../formats/task.ts';
-import { type Commit, commitsById, isAncestor, isReached, newCommits } from '../git/commits.ts';
+import type { AgentTask } from '../formats/task.ts';
+import { type Commit, commitsById, isReached, newCommits } from '../git/commits.ts';
 import type { Remote } from '../git/git.ts';
 import { identityIn } from '../git/identity.ts';
-import { missingObjects } from '../git/objects.ts';
-import type { Environment } from '../log.ts';
 import { hiddenTest } from '../policy/hidden.ts';
 import type { Decision } from '../policy/request.ts';
 import type { Standing } from '../policy/standing.ts';
 import { truncate } from '../text/quote.ts';
 import type { Secrets } from '../text/secrets.ts';
-import { type Copies, findCopies } from './copies.ts';
+import { branchHolding, earlierCopies, ownBranches, refsToFetch, sideBranch } from './branches.ts';
+import type { Copies } from './copies.ts';
 import { explain, TRY_AGAIN } from './explain.ts';
 import { commitsBeyond, receive } from './incoming.ts';
-import { type Landed, type Landing, land, type Pusher } from './land.ts';
+import { type Landed, land, type Pusher } from './land.ts';
 import { withLandedIds } from './landed-ids.ts';
 import { type Keep, keepCommits } from './patch.ts';
 import { FreshRepository, type NotPushed } from './repository.ts';
@@ -42,8 +42,11 @@ export interface PushOptions extends Standing {
 
 type PushOutcome = Pick<PushResult, 'status' | 'branch' | 'reason' | 'signed'> & { copies?: Copies };
 
-interface Checked extends PushOptions, Landing {
+/** The bundle's commits, read in a fresh repository. */
+interface Received {
+  repository: FreshRepository;
   tip: string;
+  last: Commit;
   set: CommitSet;
 }
 
@@ -72,7 +75,7 @@ async function checkAndPush(options: PushOptions, folder: string): Promise<PushR
     const branch = await branchHolding(repository, task, tip);
     if (!branch) return null;
     const earlier = await listCommits(repository.git, tip, bundle.prerequisites);
-    return { ...reached('applied', task, branch), commits: summarise(earlier, secrets) };
+    return { ...reached('applied', task, branch), commits: asReported(earlier, secrets) };
   }
 
   const copied = await earlierCopies(repository, task, commits, bundle);
@@ -80,15 +83,15 @@ async function checkAndPush(options: PushOptions, folder: string): Promise<PushR
     const { branch, copies } = copied;
     if (!ownBranches(task, tip).includes(branch)) return null;
     const [copy] = await commitsById(repository.git, [copies.get(tip) ?? tip]);
-    const summary = summarise(commits, secrets, copies);
+    const summary = asReported(commits, secrets, copies);
     return { ...reached('applied', task, branch), ...(copy?.hasSignature && { signed: true }), commits: summary };
   }
 
   const set = await readCommits(repository, commits, secrets);
-  const { reason, copies, ...pushed } = await decideAndPush({ ...options, repository, tip, last, set });
+  const { reason, copies, ...pushed } = await decideAndPush(options, { repository, tip, last, set });
   const result = {
     ...pushed,
-    commits: summarise(commits, secrets, copies),
+    commits: asReported(commits, secrets, copies),
     ...(reason && { reason }),
   };
   if (arrived(result)) return result;
@@ -103,73 +106,27 @@ async function checkAndPush(options: PushOptions, folder: string): Promise<PushR
   }
 }
 
-/** Named by the commit, so that a re-run finds it and no other run can collide with it. */
-function sideBranch(task: AgentTask, tip: string): string {
-  return `agent-tasks/${targetItem(task)?.number ?? task.agent.name}-${tip.slice(0, 8)}`;
-}
-
-function ownBranches(task: AgentTask, tip: string): string[] {
-  return task.cannot_push
-    ? []
-    : [task.branch_name, sideBranch(task, tip)].filter((name) => name !== task.default_branch);
-}
-
-/** A fork's branch may share its name with one of ours, so it is read through the pull request's ref alone. */
-function refsToFetch(task: AgentTask, tip: string): string[] {
-  const branches = [task.default_branch, task.base_branch, ...ownBranches(task, tip)];
-  const pull = task.cannot_push && task.target.kind === 'pull_request' ? [`refs/pull/${task.target.number}/head`] : [];
-  return [...branches.map((name) => `refs/heads/${name}`), ...pull];
-}
-
-/** Where an earlier attempt pushed these commits. */
-async function branchHolding(repository: FreshRepository, task: AgentTask, tip: string): Promise<string | undefined> {
-  for (const branch of ownBranches(task, tip)) {
-    const head = repository.heads.get(`refs/heads/${branch}`);
-    if (head && (await isAncestor(repository.git, tip, head))) return branch;
-  }
-  return undefined;
-}
-
-/** Where an earlier attempt's copies of these commits are: on a branch of this run's or, once merged, on its base. */
-async function earlierCopies(
-  repository: FreshRepository,
-  task: AgentTask,
-  commits: readonly Commit[],
-  { tip, prerequisites }: Bundle,
-): Promise<{ branch: string; copies: Copies } | null> {
-  const start = task.start_commit;
-  if (task.cannot_push || (await missingObjects(repository.git, [start])).length > 0) return null;
-  const own = ownBranches(task, tip);
-  for (const branch of new Set([...own, task.base_branch])) {
-    const head = repository.heads.get(`refs/heads/${branch}`);
-    if (!head || head === start) continue;
-    if (own.includes(branch)) await repository.deepenUntil(() => repository.relates(start, head));
-    const copies = await findCopies(repository, commits, head, [start, ...prerequisites]);
-    if (copies) return { branch, copies };
-  }
-  return null;
-}
-
-async function decideAndPush(checked: Checked): Promise<PushOutcome> {
-  const { task, tip, secrets } = checked;
-  const obstacle = await obstacleTo(checked);
+async function decideAndPush(options: PushOptions, received: Received): Promise<PushOutcome> {
+  const { task, secrets } = options;
+  const { tip } = received;
+  const obstacle = await obstacleTo(task, received);
   if (obstacle) {
-    faultsIn(checked, null);
+    faultsIn(options, received.set, null);
     return { status: 'refused', branch: task.branch_name, reason: obstacle };
   }
 
   const side = sideBranch(task, tip);
-  const first = (await mayExtendWorkBranch(checked)) ? task.branch_name : side;
+  const first = (await mayExtendWorkBranch(task, received)) ? task.branch_name : side;
   // Somebody can still get in between the check and the push, and then the side branch has its turn.
   for (let branch = first; ; branch = side) {
-    const objection = objectionTo(checked, branch);
+    const objection = objectionTo(options, received.set, branch);
     if (objection) return objection;
-    if (!checked.push) return reached('previewed', task, branch);
+    if (!options.push) return reached('previewed', task, branch);
     try {
-      const outcome = await landOwn(checked, tip, branch);
+      const outcome = await landOwn(options, received, tip, branch);
       if (outcome.status === 'landed') return applied(outcome, reached('applied', task, branch));
-      if (outcome.status === 'workflows' && isNewFromDefault(checked, branch))
-        return await catchUpAndPush(checked, branch);
+      if (outcome.status === 'workflows' && isNewFromDefault(task, received, branch))
+        return await catchUpAndPush(options, received, branch);
       if (outcome.status !== 'occupied' || branch === side) {
         return { status: 'failed', branch, reason: explainFailure(outcome, secrets) };
       }
@@ -180,8 +137,12 @@ async function decideAndPush(checked: Checked): Promise<PushOutcome> {
 }
 
 /** A commit from before the run counts as new if its branch has dropped it since, but it is not ours to copy. */
-async function landOwn(checked: Checked, end: string, branch: string): Promise<Landed | NotPushed> {
-  const { repository, task, tip, pusher, audience, bases, last } = checked;
+async function landOwn(
+  { task, pusher, audience, bases }: PushOptions,
+  { repository, tip, last }: Received,
+  end: string,
+  branch: string,
+): Promise<Landed | NotPushed> {
   const others = [task.start_commit, ...repository.heads.values(), ...(end === tip ? [] : [`${end}^2`])];
   return land(
     { repository, pusher, audience, bases, last },
@@ -196,20 +157,21 @@ function applied({ copies, isSigned, note }: Landed, pushed: PushOutcome): PushO
   return { ...pushed, copies, ...(isSigned && { signed: true }), ...(reason && { reason }) };
 }
 
-async function obstacleTo({ task, repository, tip }: Checked): Promise<string | null> {
+async function obstacleTo(task: AgentTask, { repository, tip }: Received): Promise<string | null> {
   if (task.cannot_push) return task.cannot_push;
   const builds = await repository.descends(tip, task.start_commit);
   return builds ? null : `The commits do not build on ${task.start_commit}, where the run started.`;
 }
 
-function isNewFromDefault({ task, repository, set }: Checked, branch: string): boolean {
+function isNewFromDefault(task: AgentTask, { repository, set }: Received, branch: string): boolean {
   const isOurDoing = set.changes.some(({ path }) => path.startsWith('.github/workflows/'));
   return task.target.kind !== 'pull_request' && !repository.heads.has(`refs/heads/${branch}`) && !isOurDoing;
 }
 
 /** GitHub compares a new branch's workflows with the default branch's, so one that changed there counts as ours. */
-async function catchUpAndPush(checked: Checked, branch: string): Promise<PushOutcome> {
-  const { task, repository, tip, last, secrets } = checked;
+async function catchUpAndPush(options: PushOptions, received: Received, branch: string): Promise<PushOutcome> {
+  const { task, secrets } = options;
+  const { repository, tip, last } = received;
   const why = `A workflow changed on ${task.default_branch} during the run, and GitHub takes no new branch with the old one`;
   const merge = await repository.merge(tip, task.default_branch, identityIn(last.committer));
   if (!merge)
@@ -218,13 +180,13 @@ async function catchUpAndPush(checked: Checked, branch: string): Promise<PushOut
       branch,
       reason: `${why}. The commits conflict with ${task.default_branch}: give the command again.`,
     };
-  const outcome = await landOwn(checked, merge, branch);
+  const outcome = await landOwn(options, received, merge, branch);
   if (outcome.status !== 'landed') return { status: 'failed', branch, reason: explainFailure(outcome, secrets) };
   return applied(outcome, { status: 'applied', branch, reason: `${why}, so ${task.default_branch} was merged in.` });
 }
 
 /** Not if somebody has pushed to it since the run started, taken commits off it, or deleted it. */
-async function mayExtendWorkBranch({ task, repository, tip }: Checked): Promise<boolean> {
+async function mayExtendWorkBranch(task: AgentTask, { repository, tip }: Received): Promise<boolean> {
   if (task.branch_name === task.default_branch) return false;
   const head = repository.heads.get(`refs/heads/${task.branch_name}`);
   if (!head) return task.target.kind !== 'pull_request';
@@ -235,7 +197,8 @@ async function mayExtendWorkBranch({ task, repository, tip }: Checked): Promise<
 
 /** Throws a Refusal for commits that may not even be kept. */
 function faultsIn(
-  { set, policy, audience, host, remote }: Checked,
+  { policy, audience, host, remote }: PushOptions,
+  set: CommitSet,
   decide: ((path: string) => Decision) | null,
 ): Fault[] {
   // A rule may name a file by its absolute path, which is the same in each job of a workflow.
@@ -247,10 +210,10 @@ function faultsIn(
   return faults;
 }
 
-function objectionTo(checked: Checked, branch: string): PushOutcome | null {
-  const { policy, approver } = checked;
+function objectionTo(options: PushOptions, set: CommitSet, branch: string): PushOutcome | null {
+  const { policy, approver } = options;
   const decisions = new Map<string, Decision>();
-  const faults = faultsIn(checked, (path) => {
+  const faults = faultsIn(options, set, (path) => {
     const decision =
       decisions.get(path) ?? policy.decide({ ...pushRequest(path, branch), ...(approver && { approver }) });
     decisions.set(path, decision);
@@ -284,7 +247,7 @@ function firstFew(reasons: string[]): string {
   return [...sentences.slice(0, 5), ...(more > 0 ? [`And ${more} more.`] : [])].join(' ');
 }
 
-function summarise(commits: readonly Commit[], secrets: Secrets, copies?: Copies): PushResult['commits'] {
+function asReported(commits: readonly Commit[], secrets: Secrets, copies?: Copies): PushResult['commits'] {
   const summary = commits.map(({ id, subject }) => {
     const copy = copies?.get(id);
     return { id: copy ?? id, subject, ...(copy && { was: id }) };

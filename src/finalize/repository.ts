@@ -2,13 +2,13 @@ import { readFile } from 'node:fs/promises';
 import { devNull } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
+import type { Environment } from '../environment.ts';
 import { Refusal, UserError } from '../errors.ts';
 import { commitsApart, isAncestor, treesOf } from '../git/commits.ts';
 import { asLines, Git, GitError, type GitOptions, type Remote } from '../git/git.ts';
 import type { Identity } from '../git/identity.ts';
 import { missingObjects } from '../git/objects.ts';
 import { isDenied } from '../git/remote.ts';
-import type { Environment } from '../log.ts';
 
 /** The last is git's own number for all of it. */
 const DEPTHS = [1, 32, 1024, 2 ** 31 - 1];

@@ -144,3 +144,5 @@ export type Task = z.infer<typeof Task>;
 export function taskDigest(task: Task): string {
   return digestOf(JSON.stringify(Task.parse(task)));
 }
+
+export const TARGET_NAMES = { issue: 'issue', pull_request: 'pull request', repository: 'repository' };

@@ -43,6 +43,14 @@ export async function changesBetween(git: Git, older: string, newer: string): Pr
   return parseChanges(await git.bytes([...RAW_DIFF, older, newer, '--']), newer);
 }
 
+/** A colon for each parent; then the modes, the blobs (the parents' first), and a status. */
+export function parseRawHeader(header: string): { before: Version[]; after: Version; status: string } {
+  const words = header.replace(/^:+/, '').split(' ');
+  const sides = (words.length - 1) / 2;
+  const before = words.slice(0, sides).map((mode, side) => ({ mode, blob: words[sides + side] ?? '' }));
+  return { after: before.pop() ?? ABSENT, before, status: words.at(-1) ?? '' };
+}
+
 function parseChanges(output: Buffer, first: string): Change[] {
   const fields = output.toString('latin1').split('\0').filter(Boolean).values();
   const changes: Change[] = [];
@@ -52,13 +60,9 @@ function parseChanges(output: Buffer, first: string): Change[] {
       commit = field;
       continue;
     }
-    // A colon for each parent; then the modes, the blobs (the parents' first), and a status.
-    const words = field.replace(/^:+/, '').split(' ');
-    const sides = (words.length - 1) / 2;
-    const versions = words.slice(0, sides).map((mode, side) => ({ mode, blob: words[sides + side] ?? '' }));
-    const after = versions.pop() ?? ABSENT;
+    const { before, after } = parseRawHeader(field);
     const rawPath = fields.next().value ?? '';
-    changes.push({ commit, path: pathOf(rawPath), rawPath, ...after, before: versions });
+    changes.push({ commit, path: pathOf(rawPath), rawPath, ...after, before });
   }
   return changes;
 }

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import type { Environment } from '../log.ts';
+import type { Environment } from '../environment.ts';
 import type { Git, Remote } from './git.ts';
 
 /** A repository with a working tree: the user's, or a copy that no box has had yet. */

@@ -22,7 +22,7 @@ export function newCommitIds(git: Git, tip: string, known: readonly string[], ma
 }
 
 export async function newCommits(git: Git, tip: string, known: readonly string[]): Promise<Commit[]> {
-  return parseCommits(git, await objectSizes(git, await newCommitIds(git, tip, known)));
+  return commitsById(git, await newCommitIds(git, tip, known));
 }
 
 /** In the order of `sizes`, which `objectSizes` gives. */

@@ -4,7 +4,7 @@ import { devNull } from 'node:os';
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { buffer, text } from 'node:stream/consumers';
-import type { Environment } from '../log.ts';
+import type { Environment } from '../environment.ts';
 import { AGENT_IDENTITY } from './identity.ts';
 
 /** A repository to fetch from or push to: a URL, or in a local run a folder. */

@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import { type Git, GitError } from './git.ts';
+import { asLines, type Git, GitError } from './git.ts';
 
 export async function addPack(git: Git, pack: Readable): Promise<void> {
   await git.run(['index-pack', '--stdin'], { input: pack });
@@ -15,7 +15,7 @@ export async function packOfTrees(git: Git, commit: string): Promise<Buffer> {
 export async function copyObjects(git: Git, ids: readonly string[], from: string, to: string): Promise<void> {
   // Without a window git looks for no new deltas. It keeps the old ones, but for those against an object that stays behind.
   const args = ['pack-objects', '--quiet', '--window=0', '--delta-base-offset', `${to}/pack/pack`];
-  await git.run(args, { input: `${ids.join('\n')}\n`, env: { GIT_OBJECT_DIRECTORY: from } });
+  await git.run(args, { input: asLines(ids), env: { GIT_OBJECT_DIRECTORY: from } });
 }
 
 /** Bundles what `ref` reaches and `known` does not. No delta builds on a file of more than `maxBaseBytes`. */

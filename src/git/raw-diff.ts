@@ -1,9 +1,10 @@
 import type { Readable } from 'node:stream';
+import { NO_FILE, parseRawHeader, SUBMODULE, type Version } from './changes.ts';
 import { asLines, type Git, GitError, type GitOptions, LITERAL_PATHS } from './git.ts';
 
 export const EMPTY_BLOB = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
 
-const NO_BLOB = /^(000000|160000)$/;
+const hasBlob = ({ mode }: Version) => mode !== NO_FILE && mode !== SUBMODULE;
 
 /** One path of a raw diff. A missing side and a submodule have no blob. */
 export interface RawChange {
@@ -109,20 +110,9 @@ function eachRawChange(
     const [header = '', oldPath = ''] = record;
     if (record.length < (/ [RC]\d+$/.test(header) ? 3 : 2)) return;
     record = [];
-    const words = header.replace(/^:+/, '').split(' ');
-    const sides = (words.length - 1) / 2;
-    const blobs = words
-      .slice(0, sides)
-      .map((mode, side) => (NO_BLOB.test(mode) ? null : (words[sides + side] ?? null)));
-    const blob = blobs.pop() ?? null;
-    visit({
-      commit,
-      status: words.at(-1) ?? '',
-      path: field,
-      oldPath,
-      oldBlobs: blobs.filter((id) => id !== null),
-      blob,
-    });
+    const { before, after, status } = parseRawHeader(header);
+    const oldBlobs = before.filter(hasBlob).map(({ blob }) => blob);
+    visit({ commit, status, path: field, oldPath, oldBlobs, blob: hasBlob(after) ? after.blob : null });
   };
   const read = async (output: Readable) => {
     let rest = '';

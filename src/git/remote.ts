@@ -1,4 +1,4 @@
-import type { Environment } from '../log.ts';
+import type { Environment } from '../environment.ts';
 import { type Git, GitError, type Remote } from './git.ts';
 import { trackingRef } from './refs.ts';
 

@@ -1,7 +1,7 @@
 import http from 'node:http';
 import https from 'node:https';
 import type { Dispatcher } from 'undici';
-import type { Environment } from '../log.ts';
+import type { Environment } from '../environment.ts';
 import { trustExtraAuthorities } from './authorities.ts';
 import { explainConnection } from './failures.ts';
 import { Proxies } from './proxies.ts';

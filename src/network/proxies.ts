@@ -1,8 +1,8 @@
 import { isIP } from 'node:net';
 import { unescape as decode } from 'node:querystring';
 import ipaddr from 'ipaddr.js';
+import type { Environment } from '../environment.ts';
 import { UserError } from '../errors.ts';
-import type { Environment } from '../log.ts';
 
 interface Server {
   /** In lower case, with no brackets. */

@@ -2,7 +2,7 @@ import { MANUAL_APPROVAL } from '../authorize/gate.ts';
 
 // Commands that init prints as steps, and doctor as fixes.
 
-export const TEAM = 'STRANDS_TEAM';
+export const TEAM_VARIABLE = 'STRANDS_TEAM';
 export const ORG_POLICY = 'STRANDS_ORG_POLICY';
 
 /** `scope` is `repos/OWNER/NAME` or `orgs/OWNER`. */
@@ -23,5 +23,5 @@ export function requireMyApproval(repository: string): string {
 
 export function listTeam(repository: string): string {
   const writers = `gh api --paginate "repos/${repository}/collaborators" --jq '.[] | select(.permissions.push) | .login'`;
-  return `team=$(${writers}) && gh variable set ${TEAM} --repo "${repository}" --body "$(echo "$team" | xargs)"`;
+  return `team=$(${writers}) && gh variable set ${TEAM_VARIABLE} --repo "${repository}" --body "$(echo "$team" | xargs)"`;
 }

@@ -1,5 +1,6 @@
+import type { Environment } from '../environment.ts';
 import { createClient, type GitHubClient } from '../github/client.ts';
-import type { Environment, Log } from '../log.ts';
+import type { Log } from '../log.ts';
 
 const PATIENCE_MS = 10_000;
 

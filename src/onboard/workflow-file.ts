@@ -6,7 +6,10 @@ import { isOriginal } from './original.ts';
 import type { WorkingTree } from './working-tree.ts';
 
 export const WORKFLOWS_FOLDER = '.github/workflows';
-const OUR_ACTION = /\/action-(auth|input-parser|agent-runner|finalize)(?:@(\S+))?$/;
+export const ACTIONS = ['auth', 'input-parser', 'agent-runner', 'finalize'];
+/** The folder of one of our actions, for use in a pattern. */
+export const ACTION_FOLDER = `action-(${ACTIONS.join('|')})`;
+const OUR_ACTION = new RegExp(`/${ACTION_FOLDER}(?:@(\\S+))?$`);
 
 const Values = z.record(z.string(), z.string()).catch({});
 const Permissions = z.union([z.string(), z.record(z.string(), z.string())]).optional();
@@ -24,7 +27,7 @@ const Content = z.object({ on: z.unknown(), permissions: Permissions, jobs: z.re
 
 /** One step that uses one of our four actions. */
 export interface Use {
-  /** `auth`, `input-parser`, `agent-runner` or `finalize`. */
+  /** One of `ACTIONS`. */
   action: string;
   /** Empty for an action in the repository itself. */
   ref: string;
@@ -88,6 +91,10 @@ export function readWorkflow({ path, text }: WorkflowText): WorkflowFile {
       .toUpperCase()
       .match(/(?<=\bSECRETS\.)\w+/g) ?? [];
   return { path, text, content, uses, secrets: [...new Set(names)].filter((name) => name !== 'GITHUB_TOKEN') };
+}
+
+export function eventsOf({ content: { on } }: WorkflowFile): string[] {
+  return typeof on === 'object' && on && !Array.isArray(on) ? Object.keys(on) : [on].flat().map(String);
 }
 
 export function useOf({ uses }: WorkflowFile, action: string): Use | undefined {

@@ -1,9 +1,9 @@
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import type { Environment } from '../environment.ts';
 import { messageOf, UserError } from '../errors.ts';
 import { rootOf } from '../git/checkout.ts';
 import { Git } from '../git/git.ts';
-import type { Environment } from '../log.ts';
 
 /** A repository's files as they are on disk, before anybody has committed them. */
 export class WorkingTree {

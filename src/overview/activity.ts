@@ -1,6 +1,6 @@
-import { showsPassingChecks } from '../evidence/markdown.ts';
 import { splitMarkers, WRITTEN } from '../formats/markers.ts';
 import { type RunRecord, readStatus } from '../formats/status.ts';
+import { showsPassingChecks } from '../text/evidence-block.ts';
 import type { RepositoryLookup } from './batches.ts';
 import type { Unread } from './installation.ts';
 import type { Period } from './period.ts';

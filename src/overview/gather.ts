@@ -5,7 +5,7 @@ import { builtInAgents } from '../task/agents.ts';
 import { activityLookups, type ItemActivity } from './activity.ts';
 import { readInBatches } from './batches.ts';
 import { type Installation, installationLookup, type Unread, versionOf } from './installation.ts';
-import { type Gap, type Overview, summarise } from './overview.ts';
+import { type Gap, type Overview, overviewOf } from './overview.ts';
 import type { Period } from './period.ts';
 import { withReceipts } from './receipts.ts';
 import { repositoryRuns, type WorkflowRun } from './repository-runs.ts';
@@ -38,7 +38,7 @@ const REPOSITORIES = `query($login: String!, $after: String) { repositoryOwner(l
     nodes { nameWithOwner } pageInfo { hasNextPage endCursor } } } }`;
 
 /** Reads what runs have left on GitHub. What cannot be read is named in the Overview, and costs only itself. */
-export async function gather({
+export async function gatherOverview({
   client,
   subject,
   period,
@@ -91,7 +91,7 @@ export async function gather({
     }
   };
   await Promise.all(Array.from({ length: LISTS_AT_ONCE }, list));
-  return summarise({ subject, period, seen: names.length, repositories, gaps });
+  return overviewOf({ subject, period, seen: names.length, repositories, gaps });
 }
 
 async function repositoriesOf(client: GitHubClient, login: string, unread: Unread): Promise<string[]> {

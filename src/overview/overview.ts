@@ -1,5 +1,5 @@
 import type { ItemActivity } from './activity.ts';
-import { isWithin, type Period } from './period.ts';
+import { isInPeriod, type Period } from './period.ts';
 import type { WorkflowRun } from './repository-runs.ts';
 import { RESULTS, type RunFacts } from './run-facts.ts';
 
@@ -58,11 +58,13 @@ interface Gathered {
 
 type CountedRun = { agent: string; facts: RunFacts };
 
-export function summarise({ subject, period, seen, repositories, gaps }: Gathered): Overview {
+export function overviewOf({ subject, period, seen, repositories, gaps }: Gathered): Overview {
   const each = repositories.map(({ repository, version, items, workflowRuns }) => {
     const statuses = [...items.values()].flatMap((item) => item.statuses);
     // With no agent, a status comment is an answer or an approval.
-    const runs = statuses.flatMap(({ agent, at, facts }) => (agent && isWithin(period, at) ? [{ agent, facts }] : []));
+    const runs = statuses.flatMap(({ agent, at, facts }) =>
+      agent && isInPeriod(period, at) ? [{ agent, facts }] : [],
+    );
     return { repository, version, runs: [...runs, ...workflowRuns], pulls: ownPulls(items, period) };
   });
   const runs = each.flatMap((one) => one.runs);
@@ -123,7 +125,7 @@ function ownPulls(items: Map<number, ItemActivity>, period: Period) {
   }
   return [...items.values()].flatMap(({ number, pull, statuses }) => {
     const before = leadingTo.get(number);
-    if (!pull || !(pull.isMarked || before) || !isWithin(period, pull.at)) return [];
+    if (!pull || !(pull.isMarked || before) || !isInPeriod(period, pull.at)) return [];
     // Without the run that opened it, a sum of the rest would pass for the whole.
     return [{ ...pull, number, spent: spentBy(before ? [...before, ...runsOf(statuses)] : []) }];
   });

@@ -17,7 +17,7 @@ export function parsePeriod(since: string, until: string | undefined): Period {
   return { since: new Date(start).toISOString(), until: new Date(end).toISOString() };
 }
 
-export function isWithin({ since, until }: Period, time: string): boolean {
+export function isInPeriod({ since, until }: Period, time: string): boolean {
   return Date.parse(time) >= Date.parse(since) && Date.parse(time) < Date.parse(until);
 }
 

@@ -1,9 +1,9 @@
 import { basename } from 'node:path';
 import { messageOf, statusOf } from '../errors.ts';
 import { type GitHubClient, repoParams } from '../github/client.ts';
-import type { WorkflowFile } from '../onboard/workflow-file.ts';
+import { eventsOf, type WorkflowFile } from '../onboard/workflow-file.ts';
 import { agentOf, type Installation, type Unread } from './installation.ts';
-import { isWithin, type Period } from './period.ts';
+import { isInPeriod, type Period } from './period.ts';
 import { type RunFacts, UNRECORDED } from './run-facts.ts';
 
 export interface WorkflowRun {
@@ -41,7 +41,7 @@ export async function repositoryRuns(
         for await (const { data } of client.paginate.iterator(client.rest.actions.listWorkflowRuns, query)) {
           [listed, total] = [listed + data.length, Math.max(total, data.total_count)];
           for (const { id, conclusion, created_at } of data) {
-            if (conclusion === 'skipped' || !isWithin(period, created_at)) continue;
+            if (conclusion === 'skipped' || !isInPeriod(period, created_at)) continue;
             const result = conclusion === null ? 'no_report' : conclusion === 'success' ? 'completed' : 'failed';
             found.set(id, { run: String(id), agent, facts: { result, ...UNRECORDED } });
           }
@@ -62,8 +62,4 @@ function filtersFor(workflow: WorkflowFile): { event?: string }[] {
   const events = eventsOf(workflow);
   const starters = events.filter((event) => STARTERS.includes(event));
   return starters.length === events.length ? [{}] : starters.map((event) => ({ event }));
-}
-
-function eventsOf({ content: { on } }: WorkflowFile): string[] {
-  return typeof on === 'object' && on && !Array.isArray(on) ? Object.keys(on) : [on].flat().map(String);
 }

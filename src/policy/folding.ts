@@ -38,7 +38,7 @@ export class Folding {
   add(entry: Entry): void {
     const { request, decision } = entry;
     const tracking = this.#trackingOf(request);
-    const subject = this.#checkout.fold && decision.permitted && subjectOf(request, tracking.beneath);
+    const subject = this.#checkout.fold && decision.permitted && foldedAs(request, tracking.beneath);
     if (subject) this.#fold(entry, `${request.action} ${request.origin} ${decision.rules} ${subject}`, tracking);
     else this.#write({ ...entry, git: tracking.git });
   }
@@ -88,7 +88,7 @@ export class Folding {
 }
 
 /** What the permits of one kind have in common; undefined for those that each keep a record. */
-function subjectOf({ action, input, download }: Request, beneath: string | undefined): string | undefined {
+function foldedAs({ action, input, download }: Request, beneath: string | undefined): string | undefined {
   if ('operation' in input)
     return `${input.operation} ${input.preexisting_untracked} ${beneath ? `${beneath}/` : `=${input.path}`}`;
   // A connection keeps the decision on its name. Those on its addresses repeat.

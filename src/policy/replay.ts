@@ -38,7 +38,7 @@ export async function replayLog(file: string, rules: readonly Rule[]): Promise<{
     total += count;
     const { verdict, why } = decide(recorded);
     if (verdict === recorded.verdict) continue;
-    const row = `${recorded.verdict} -> ${verdict ?? '?'}  ${visible(recorded.action)}  ${visible(subjectOf(recorded))}  ${why}`;
+    const row = `${recorded.verdict} -> ${verdict ?? '?'}  ${visible(recorded.action)}  ${visible(labelOf(recorded))}  ${why}`;
     const rows = verdict ? changed : unsure;
     rows.set(row, (rows.get(row) ?? 0) + count);
   }
@@ -52,7 +52,7 @@ export async function replayLog(file: string, rules: readonly Rule[]): Promise<{
   return { text: lines.join('\n'), same: changed.size + unsure.size + damaged === 0 };
 }
 
-function subjectOf({ resource, input: { command, method, host } }: Recorded): string {
+function labelOf({ resource, input: { command, method, host } }: Recorded): string {
   return typeof command === 'string' ? command : host && method ? `${method} ${resource}` : resource;
 }
 

@@ -1,10 +1,10 @@
 import { mkdir } from 'node:fs/promises';
+import type { Environment } from '../environment.ts';
 import { UserError } from '../errors.ts';
 import type { AgentTask } from '../formats/task.ts';
 import { Git, GitError, type Remote } from '../git/git.ts';
 import { idsOf, trackingRef } from '../git/refs.ts';
 import { fetchBranches } from '../git/remote.ts';
-import type { Environment } from '../log.ts';
 
 /** The commits from before this run, in a bare repository that the box never sees. */
 export interface History {

@@ -1,3 +1,6 @@
+import { attribute, entriesOf, fromTheTeam, readDiscussion, readRuns } from '../discussion/discussion.ts';
+import { passage } from '../discussion/passages.ts';
+import { threadsForTask } from '../discussion/thread-code.ts';
 import { UserError } from '../errors.ts';
 import { type AgentTask, canWrite, type EmptyTask, type Passage, type Person, type Task } from '../formats/task.ts';
 import type { GitHubReader } from '../github/reader.ts';
@@ -8,12 +11,9 @@ import { loadAgents } from './agents.ts';
 import { issueOfBranch, planBranch } from './branch.ts';
 import { checkupTask } from './checkup.ts';
 import { conversationOf } from './conversation.ts';
-import { attribute, entriesOf, fromTheTeam, readDiscussion, readRuns } from './discussion.ts';
 import { parseCommand } from './grammar.ts';
-import { passage } from './passages.ts';
 import { factsPrompt, systemPromptOf } from './prompts.ts';
 import { repositoryTask } from './repository.ts';
-import { threadsForTask } from './thread-code.ts';
 import type { RepositoryTrigger, Trigger } from './trigger.ts';
 
 interface BuildOptions {

@@ -1,3 +1,4 @@
+import { readRuns } from '../discussion/discussion.ts';
 import { UserError } from '../errors.ts';
 import { WRITTEN } from '../formats/markers.ts';
 import { PUSH } from '../formats/proposal.ts';
@@ -10,7 +11,6 @@ import type { Job } from '../github/job.ts';
 import type { GitHubReader, Item } from '../github/reader.ts';
 import { issueOfBranch, isWorkBranch } from './branch.ts';
 import { emptyTask } from './build.ts';
-import { readRuns } from './discussion.ts';
 import { givenCommand, type Trigger } from './trigger.ts';
 
 /** A run that the end of another workflow starts on a pull request, with nobody to approve it or to stop it. */

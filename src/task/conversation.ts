@@ -1,11 +1,18 @@
 import { createHash } from 'node:crypto';
+import {
+  type Attributed,
+  changedAfter,
+  type Discussion,
+  type EarlierRun,
+  isTrusted,
+  narrow,
+} from '../discussion/discussion.ts';
+import { commentPassage, itemPassage, reviewPassage, threadPassages, threadPlace } from '../discussion/passages.ts';
 import type { AgentTask, ItemTarget, Passage } from '../formats/task.ts';
 import type { Comment, Thread } from '../github/reader.ts';
 import { sanitiseInbound } from '../text/inbound.ts';
 import { truncate } from '../text/quote.ts';
-import { type Attributed, changedAfter, type Discussion, type EarlierRun, isTrusted, narrow } from './discussion.ts';
 import { commandText } from './grammar.ts';
-import { commentPassage, itemPassage, reviewPassage, threadPassages, threadPlace } from './passages.ts';
 import type { Trigger } from './trigger.ts';
 
 /** Characters of discussion in the first prompt, besides the item's own text, which is always whole. */

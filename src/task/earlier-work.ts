@@ -1,5 +1,7 @@
+import { isTrusted, readDiscussion } from '../discussion/discussion.ts';
+import { commentPassage, itemPassage, reviewPassage, stateOf } from '../discussion/passages.ts';
 import { ATTENTION, WRITTEN } from '../formats/markers.ts';
-import { canWrite, type Passage, type Person } from '../formats/task.ts';
+import { canWrite, type Passage, type Person, TARGET_NAMES } from '../formats/task.ts';
 import { ATTENTION_LABEL } from '../github/attention.ts';
 import { isBot } from '../github/bots.ts';
 import { claimedItems } from '../github/own-items.ts';
@@ -7,9 +9,7 @@ import type { GitHubReader, Item, Summary } from '../github/reader.ts';
 import { sanitiseInbound } from '../text/inbound.ts';
 import { truncate } from '../text/quote.ts';
 import { shorten } from './conversation.ts';
-import { isTrusted, readDiscussion } from './discussion.ts';
-import { commandText, TARGET_NAMES } from './grammar.ts';
-import { commentPassage, itemPassage, reviewPassage, stateOf } from './passages.ts';
+import { commandText } from './grammar.ts';
 
 // What an agent's earlier runs on the repository have left there, and what people have said to it.
 

@@ -1,4 +1,5 @@
 import type { ItemTarget } from '../formats/task.ts';
+import { TARGET_NAMES } from '../formats/task.ts';
 import { typedInMail } from '../text/mail.ts';
 import { codeSpan, escapeMarkdown } from '../text/quote.ts';
 import { closest } from '../text/spelling.ts';
@@ -15,7 +16,6 @@ export type Command =
 const DOCTOR = 'doctor';
 
 const DEFAULT_AGENT = { issue: 'refiner', pull_request: 'implementer' };
-export const TARGET_NAMES = { issue: 'issue', pull_request: 'pull request', repository: 'repository' };
 const A_TARGET = {
   issue: 'an issue',
   pull_request: 'a pull request',

@@ -1,12 +1,12 @@
-import { canWrite, type Person } from '../formats/task.ts';
+import { labelsOf, signature, stateOf } from '../discussion/passages.ts';
+import { canWrite, type Person, TARGET_NAMES } from '../formats/task.ts';
 import type { Item, Repository, Thread } from '../github/reader.ts';
 import { stripInvisible } from '../text/invisible.ts';
 import { truncate } from '../text/quote.ts';
 import { onlyLabels } from '../writes/names.ts';
 import type { Agent } from './agent-file.ts';
 import type { BranchPlan } from './branch.ts';
-import { TARGET_NAMES, tidy } from './grammar.ts';
-import { labelsOf, signature, stateOf } from './passages.ts';
+import { tidy } from './grammar.ts';
 import type { Trigger } from './trigger.ts';
 
 /** Without it, the rule on untrusted text would tell the agent to ignore the very request that it is to serve. */

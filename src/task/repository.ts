@@ -1,3 +1,5 @@
+import { today } from '../budget/budget.ts';
+import { signature } from '../discussion/passages.ts';
 import { UserError } from '../errors.ts';
 import { PUSH } from '../formats/proposal.ts';
 import type { AgentTask } from '../formats/task.ts';
@@ -12,7 +14,6 @@ import { type BranchPlan, workBranch } from './branch.ts';
 import { keyed } from './conversation.ts';
 import { attentionPassages, itemPassages, ownItems } from './earlier-work.ts';
 import { agentNamed } from './grammar.ts';
-import { signature } from './passages.ts';
 import { systemPromptOf } from './prompts.ts';
 import type { Commanded, RepositoryTrigger } from './trigger.ts';
 
@@ -131,7 +132,6 @@ interface RepositoryFacts {
 
 function repositoryPrompt({ commanded, trigger, agent, plan, items }: RepositoryFacts): string {
   const { repository, actor, config_commit } = commanded;
-  const today = new Date().toISOString().slice(0, 10);
   const open = items.filter(({ state }) => state === 'open');
   const at = `at ${plan.start_commit.slice(0, 12)}`;
   const pull = open.find((item) => item.kind === 'pull_request' && item.head.branch === plan.branch_name);
@@ -141,7 +141,7 @@ function repositoryPrompt({ commanded, trigger, agent, plan, items }: Repository
       ? 'new from'
       : 'which holds earlier work, and is based on';
   return [
-    `${trigger.scheduled ? 'A schedule' : signature(actor)} started this run on the repository ${repository}, on ${today}.`,
+    `${trigger.scheduled ? 'A schedule' : signature(actor)} started this run on the repository ${repository}, on ${today()}.`,
     plan.cannot_push
       ? `Checked out: the default branch ${plan.branch_name} ${at}. No commit of this run will be pushed.`
       : `Checked out: branch ${plan.branch_name} ${at}, ${history} origin/${plan.base_branch}. Your commits will be pushed to it.`,

@@ -4,15 +4,18 @@ import type { SpanEdit } from './splice.ts';
 
 const OPENING = '<!-- strands-command:v1 evidence -->';
 const CLOSING = '<!-- strands-command:v1 end of evidence -->';
+/** Just before the closing mark, for `report`. */
+const PASSED = '<!-- strands-command:v1 checks passed -->';
 
 /** A check's output may quote the closing mark, which is why `framed` breaks it there. */
 const BLOCK = new RegExp(`^${OPENING}\\r?\\n[\\s\\S]*?^${CLOSING}(?:\\r?\\n){0,2}`, 'm');
 
 /** The characters that framing adds. */
-export const FRAME_LENGTH = OPENING.length + CLOSING.length + 12;
+export const FRAME_LENGTH = OPENING.length + PASSED.length + CLOSING.length + 13;
 
-export function withEvidence(body: string, block: string): string {
-  const framed = `${OPENING}\n${block.replaceAll('<!-- strands', '<!--\u200b strands')}\n\n---\n${CLOSING}\n\n`;
+export function withEvidence(body: string, block: string, checksPass: boolean): string {
+  const end = checksPass ? `${PASSED}\n${CLOSING}` : CLOSING;
+  const framed = `${OPENING}\n${block.replaceAll('<!-- strands', '<!--\u200b strands')}\n\n---\n${end}\n\n`;
   return framed + withoutEvidence(body);
 }
 
@@ -23,6 +26,10 @@ export function withoutEvidence(body: string): string {
 /** The block that this description has, with its frame; empty if it has none. */
 export function evidenceIn(body: string): string {
   return BLOCK.exec(body)?.[0] ?? '';
+}
+
+export function showsPassingChecks(body: string): boolean {
+  return evidenceIn(body).includes(PASSED);
 }
 
 /** The description with this block, which keeps only its verdict and its commit if the whole would be over `max`. */

@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
+import type { Environment } from '../environment.ts';
 import { OWNED, WRITTEN, withMarkers } from '../formats/markers.ts';
 import type { AgentTask } from '../formats/task.ts';
 import type { Remote } from '../git/git.ts';
 import { ownAccounts } from '../github/accounts.ts';
 import { type GitHubClient, repoParams } from '../github/client.ts';
 import { ownLabel } from '../github/own-items.ts';
-import type { Environment } from '../log.ts';
 import type { Audience } from '../text/audience.ts';
 import type { ItemRef } from './fields.ts';
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { withoutCode } from '../../src/discussion/thread-code.ts';
 import { createReader } from '../../src/github/api-reader.ts';
 import { createClient } from '../../src/github/client.ts';
-import { withoutCode } from '../../src/task/thread-code.ts';
 import { imageAddressesIn } from '../../src/text/image-addresses.ts';
 import { png } from '../support/images.ts';
 import { keptLog } from '../support/machine.ts';

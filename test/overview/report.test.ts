@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { NO_USAGE } from '../../src/formats/proposal.ts';
 import { createClient } from '../../src/github/client.ts';
-import { gather } from '../../src/overview/gather.ts';
+import { gatherOverview } from '../../src/overview/gather.ts';
 import { parsePeriod } from '../../src/overview/period.ts';
 import { asMarkdown, asTables } from '../../src/overview/render.ts';
 import { fixTurns, shell } from '../e2e/project.ts';
@@ -21,7 +21,7 @@ const GRAPHQL = 'POST /graphql';
 
 function overviewOf(github, subject, { token = github.userToken('ada'), accounts = [] } = {}) {
   const client = createClient({ token, apiUrl: github.apiUrl, log: keptLog(), sleep: async () => {} });
-  return gather({
+  return gatherOverview({
     client,
     subject,
     period: parsePeriod('30d'),

@@ -1,10 +1,9 @@
-import { evidenceBlock } from '../../src/evidence/markdown.ts';
+import { attachmentFor } from '../../src/finalize/evidence.ts';
 import { renderReport } from '../../src/finalize/render.ts';
 import { CREATED, defineMarker, WRITTEN, withMarkers } from '../../src/formats/markers.ts';
 import { NO_USAGE } from '../../src/formats/proposal.ts';
 import { emptyReport } from '../../src/formats/report.ts';
 import { ACTIONS_ACCOUNT } from '../../src/github/accounts.ts';
-import { withEvidence } from '../../src/text/evidence-block.ts';
 import { Run } from '../support/actions/run.ts';
 import { shippedWorkflow } from '../support/actions/workflow.ts';
 
@@ -68,7 +67,7 @@ export function leavePull(repo, state, result = 'passed', user = ACTIONS_ACCOUNT
     changed_checks: [],
     never_opened: [],
   };
-  const body = withEvidence('A fix.', evidenceBlock(evidence, COMMIT, 10_000));
+  const body = attachmentFor(evidence, COMMIT, false).description('A fix.');
   const pull = repo.openPull({
     head: 'topic',
     user,

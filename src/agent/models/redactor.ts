@@ -1,4 +1,4 @@
-import { Message, type StreamOptions, TextBlock, ToolResultBlock } from '@strands-agents/sdk';
+import { Message, type StreamOptions, TextBlock, ToolResultBlock, type ToolSpec } from '@strands-agents/sdk';
 import type { Secrets } from '../../text/secrets.ts';
 
 /** Every request passes here, so a text reaches the model redacted whoever put it in. */
@@ -6,6 +6,7 @@ export class Redactor {
   readonly #secrets: Secrets;
   /** A message is sent again with every turn, and must stay the same for the prompt cache. */
   readonly #redacted = new WeakMap<Message, Message>();
+  readonly #tools = new WeakMap<ToolSpec[], ToolSpec[]>();
 
   constructor(secrets: Secrets) {
     this.#secrets = secrets;
@@ -17,8 +18,6 @@ export class Redactor {
   }
 
   request({ systemPrompt, toolSpecs, ...rest }: StreamOptions): StreamOptions {
-    const described = (key: string, value: unknown) =>
-      key === 'description' && typeof value === 'string' ? this.#secrets.redact(value) : value;
     const system =
       typeof systemPrompt === 'string'
         ? this.#secrets.redact(systemPrompt)
@@ -26,8 +25,16 @@ export class Redactor {
     return {
       ...rest,
       ...(system && { systemPrompt: system }),
-      ...(toolSpecs && { toolSpecs: JSON.parse(JSON.stringify(toolSpecs, described)) }),
+      ...(toolSpecs && { toolSpecs: this.#specs(toolSpecs) }),
     };
+  }
+
+  #specs(specs: ToolSpec[]): ToolSpec[] {
+    const described = (key: string, value: unknown) =>
+      key === 'description' && typeof value === 'string' ? this.#secrets.redact(value) : value;
+    const redacted: ToolSpec[] = this.#tools.get(specs) ?? JSON.parse(JSON.stringify(specs, described));
+    this.#tools.set(specs, redacted);
+    return redacted;
   }
 
   #message(message: Message): Message {

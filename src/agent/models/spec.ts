@@ -1,6 +1,6 @@
+import type { Environment } from '../../environment.ts';
 import { UserError } from '../../errors.ts';
 import type { Effort } from '../../formats/choices.ts';
-import type { Environment } from '../../log.ts';
 import type { Secrets } from '../../text/secrets.ts';
 import { isWebAddress } from '../../text/web-address.ts';
 import { type BedrockSettings, type Provider, SILENCE_MS } from './provider.ts';

@@ -1,11 +1,8 @@
-import type { StoredMessage, StoredText } from '../../formats/session.ts';
+import { PAUSE, type StoredMessage, type StoredText } from '../../formats/session.ts';
 
 type StoredBlock = StoredMessage['content'][number];
 
 const NO_RESULT = 'The run ended before this call gave a result. It may or may not have had its effect.';
-
-/** Stands between tool results and a user's text: some models refuse the two in one message. */
-export const PAUSE = '(I stopped here.)';
 
 /**
  * A stored history as every provider accepts it, ready for a user's message: roles alternate, no text is blank,

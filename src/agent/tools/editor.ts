@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { imageFormat } from '../../images/format.ts';
 import { REDACTED, type Secrets } from '../../text/secrets.ts';
 import { defineTool, type Tool, type ToolResult } from '../tool.ts';
-import { isBinary, isUtf16, linesOf, MAX_FILE_BYTES, NUL_SIGN, numbered } from './file-text.ts';
+import { isBinary, isUtf16, linesOf, MAX_READ_BYTES, NUL_SIGN, numbered } from './file-text.ts';
 import { unmask } from './masked.ts';
 import { insertAfter, replaceOnce, rewrite, type TextEdit } from './text-edits.ts';
 import { fromWorkspace, type Workspace } from './workspace.ts';
@@ -51,7 +51,7 @@ async function view(workspace: Workspace, path: string, input: EditorInput): Pro
     const rest = names.length > MAX_NAMES ? [`[${names.length - MAX_NAMES} more]`] : [];
     return fromWorkspace(workspace, [...names.toSorted().slice(0, MAX_NAMES), ...rest].join('\n') || '[empty folder]');
   }
-  const content = await box.readFile(path, MAX_FILE_BYTES);
+  const content = await box.readFile(path, MAX_READ_BYTES);
   if (!imageFormat(content) || isUtf8(content))
     return fromWorkspace(workspace, page(content, input, workspace.secrets));
   const [caption = ''] = [fromWorkspace(workspace, input.path)].flat();
@@ -71,7 +71,7 @@ function page(content: Buffer, { view_range = [] }: EditorInput, secrets: Secret
 
 async function create({ box, secrets }: Workspace, path: string, input: EditorInput): Promise<string> {
   const given = needed(input, 'file_text');
-  const file = await box.readFile(path, MAX_FILE_BYTES).catch(() => Buffer.alloc(0));
+  const file = await box.readFile(path, MAX_READ_BYTES).catch(() => Buffer.alloc(0));
   checkIsText(file, input);
   const text = unmask(file, Buffer.from(withNuls(file, given)), secrets);
   const content = rewrite(file, text.toString(), given.includes('\r\n'));
@@ -82,7 +82,7 @@ async function create({ box, secrets }: Workspace, path: string, input: EditorIn
 }
 
 async function change({ box, secrets }: Workspace, path: string, input: EditorInput): Promise<string> {
-  const file = await box.readFile(path, MAX_FILE_BYTES);
+  const file = await box.readFile(path, MAX_READ_BYTES);
   checkIsText(file, input);
   const quotesMark = input.old_str?.includes(REDACTED) && isUtf8(file);
   const { content, range } = edit(quotesMark ? Buffer.from(secrets.redact(file.toString())) : file, input);

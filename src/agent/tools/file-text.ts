@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import type { Secrets } from '../../text/secrets.ts';
 import { PAGE } from '../offload.ts';
 
-export const MAX_FILE_BYTES = 16 * 1024 * 1024;
+export const MAX_READ_BYTES = 16 * 1024 * 1024;
 const MAX_LINE_CHARACTERS = 2000;
 
 /** Providers and terminals drop or refuse a NUL, so the model reads and writes this in its place. */

@@ -4,7 +4,7 @@ import type { CommandResult } from '../../box/box.ts';
 import { REDACTED } from '../../text/secrets.ts';
 import { KEY_EDGE } from '../../text/token-shapes.ts';
 import { defineTool, type Tool, ToolFailure } from '../tool.ts';
-import { cutLine, isBinary, linesOf, MAX_FILE_BYTES, NUL_SIGN } from './file-text.ts';
+import { cutLine, isBinary, linesOf, MAX_READ_BYTES, NUL_SIGN } from './file-text.ts';
 import { fromWorkspace, type Workspace } from './workspace.ts';
 
 const LIMITS = { timeoutMs: 60_000, maxOutputBytes: 100_000, mergeOutput: true };
@@ -66,5 +66,5 @@ async function withoutKeys(workspace: Workspace, hits: string, grep: Grep, path:
 }
 
 function read({ box, path }: Workspace, file: string): Promise<Buffer | null> {
-  return box.readFile(join(path, file), MAX_FILE_BYTES).catch(() => null);
+  return box.readFile(join(path, file), MAX_READ_BYTES).catch(() => null);
 }

@@ -1,6 +1,6 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import * as z from 'zod';
-import type { Environment } from '../../log.ts';
+import type { Environment } from '../../environment.ts';
 import { MACHINE_HOST, parseAuthority } from '../gateway/destination.ts';
 import { PROXY_PORT } from '../gateway/environment.ts';
 import type { Forward } from '../gateway/forward.ts';

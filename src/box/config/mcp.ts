@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Environment } from '../../log.ts';
+import type { Environment } from '../../environment.ts';
 import type { McpServer } from '../mcp/server.ts';
 import { secretSchema } from './egress.ts';
 import { Argv, TableName, Variables } from './names.ts';

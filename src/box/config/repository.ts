@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import * as z from 'zod';
+import type { Environment } from '../../environment.ts';
 import { MAX_CHECKS, MAX_COMMAND_LENGTH } from '../../formats/evidence.ts';
-import type { Environment } from '../../log.ts';
 import type { BoxLimits, Grants } from '../box.ts';
 import type { Forward } from '../gateway/forward.ts';
 import { type DestinationPattern, parsePattern, type Route } from '../gateway/routes.ts';

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { parse } from 'ini';
-import type { Environment } from '../../log.ts';
+import type { Environment } from '../../environment.ts';
 
 /** What actions/setup-node exports when the job has no token. */
 const NO_TOKEN = 'XXXXX-XXXXX-XXXXX-XXXXX';
@@ -14,22 +14,24 @@ export interface RegistryCredential {
 
 /**
  * npm leaves out each setting that looks like a secret: credentials, and any path or URL with a UUID in it. Those are
- * read from its variables and its two files.
+ * read from its variables and its two files. `configured` names the settings that those give.
  */
 export async function completeNpmSettings(
   told: Record<string, unknown>,
   host: Environment,
-): Promise<Map<string, string>> {
+): Promise<{ settings: Map<string, string>; configured: Set<string> }> {
   const known = new Map<string, string>();
   for (const [name, value] of Object.entries(host)) {
     const [, key] = /^npm_config_(.+)/i.exec(name) ?? [];
     if (key && value) known.set(key.startsWith('//') ? key : key.toLowerCase(), value);
   }
+  const inVariables = [...known.keys()];
   for (const [key, value] of Object.entries(told)) if (typeof value === 'string') known.set(key, value);
 
   const files = [known.get('globalconfig'), known.get('userconfig') ?? (host.HOME && join(host.HOME, '.npmrc'))];
   const texts = await Promise.all(files.map((file) => (file ? readFile(file, 'utf8').catch(() => '') : '')));
-  return new Map([...texts.flatMap((text) => settingsIn(text, host)), ...known]);
+  const inFiles = new Map(texts.flatMap((text) => settingsIn(text, host)));
+  return { settings: new Map([...inFiles, ...known]), configured: new Set([...inVariables, ...inFiles.keys()]) };
 }
 
 export function npmCredentials(

@@ -4,8 +4,8 @@ import { delimiter, isAbsolute, join } from 'node:path';
 import { unescape as decode } from 'node:querystring';
 import { promisify } from 'node:util';
 import * as z from 'zod';
+import type { Environment } from '../../environment.ts';
 import { messageOf } from '../../errors.ts';
-import type { Environment } from '../../log.ts';
 import { isWebAddress } from '../../text/web-address.ts';
 import { destinationOf } from './destination.ts';
 import { basic, completeNpmSettings, npmCredentials, type RegistryCredential } from './npmrc.ts';
@@ -116,12 +116,11 @@ async function askNpm(ask: RunManager, host: Environment): Promise<Answer> {
   const told = z
     .record(z.string(), z.unknown())
     .parse(JSON.parse(await ask('config', 'list', '--json', '--logs-max=0')));
-  const settings = await completeNpmSettings(told, host);
+  const { settings, configured } = await completeNpmSettings(told, host);
   const caFile = settings.get('cafile');
   const named = [...settings].filter(([key, url]) => /^(@[\w.~-]+:)?registry$/.test(key) && isWebAddress(url));
   const urls = named.map(([, url]) => url);
   const registry = withoutLogin(settings.get('registry') ?? '').replace(/\/$/, '');
-  const configured = await completeNpmSettings({ globalconfig: told.globalconfig, userconfig: told.userconfig }, host);
   const replaced = configured.has('registry') ? await defaultRegistry(ask) : undefined;
   return {
     urls,

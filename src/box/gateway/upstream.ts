@@ -3,8 +3,8 @@ import http from 'node:http';
 import https from 'node:https';
 import { isIP, type LookupFunction } from 'node:net';
 import { createSecureContext, getCACertificates, type SecureContext } from 'node:tls';
+import type { Environment } from '../../environment.ts';
 import { messageOf } from '../../errors.ts';
-import type { Environment } from '../../log.ts';
 import { Proxies } from '../../network/proxies.ts';
 import { authorityOf, type Destination, MACHINE_HOST } from './destination.ts';
 

@@ -1,4 +1,5 @@
-import type { Environment, Log } from '../../log.ts';
+import type { Environment } from '../../environment.ts';
+import type { Log } from '../../log.ts';
 import type { Secrets } from '../../text/secrets.ts';
 
 export interface RunFlags {

@@ -6,6 +6,7 @@ import { Git } from '../../git/git.ts';
 import { repositoryName } from '../../git/remote.ts';
 import { localReader } from '../../github/local-reader.ts';
 import type { GitHubReader } from '../../github/reader.ts';
+import { tokenOfUser } from '../../onboard/user-client.ts';
 import { parseIssueFile } from '../../task/issue-file.ts';
 import { branchReader } from './branch.ts';
 import type { LocalContext, RunFlags } from './context.ts';
@@ -47,7 +48,7 @@ async function readIssueFile(file: string) {
 /** With a token, the agent is shown what its scheduled runs have opened. */
 async function readerForRepository(git: Git, context: LocalContext): Promise<GitHubReader> {
   const { host, log } = context;
-  if ((host.GH_TOKEN || host.GITHUB_TOKEN) && (await repositoryName(git, host))) {
+  if (tokenOfUser(host) && (await repositoryName(git, host))) {
     return (await import('./live-item.ts')).liveReader(git, null, context);
   }
   log.info('This run sees no issues or pull requests. That takes GH_TOKEN, and an origin on GitHub.');

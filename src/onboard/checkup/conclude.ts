@@ -1,4 +1,5 @@
 import { downloadCheckup } from '../../artifacts/checkup.ts';
+import type { Environment } from '../../environment.ts';
 import { type Row, Subject } from '../../formats/checkup.ts';
 import { emptyReport, type Report } from '../../formats/report.ts';
 import type { AgentTask } from '../../formats/task.ts';
@@ -6,7 +7,7 @@ import { createReader } from '../../github/api-reader.ts';
 import { createClient } from '../../github/client.ts';
 import type { Job } from '../../github/job.ts';
 import { RunStatus } from '../../github/status.ts';
-import type { Environment, Log } from '../../log.ts';
+import type { Log } from '../../log.ts';
 import { standingOf } from '../../policy/standing.ts';
 import { escapeMarkdown, truncate } from '../../text/quote.ts';
 import type { Secrets } from '../../text/secrets.ts';

@@ -1,10 +1,10 @@
 import { pushRequest } from '../../commits/judge.ts';
+import type { Environment } from '../../environment.ts';
 import { messageOf, statusOf } from '../../errors.ts';
 import type { Row } from '../../formats/checkup.ts';
 import type { AgentTask } from '../../formats/task.ts';
 import type { Remote } from '../../git/git.ts';
 import { type GitHubClient, repoParams } from '../../github/client.ts';
-import type { Environment } from '../../log.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { decideWrite } from '../../writes/admission.ts';
 import { createPullRequest, SETTING } from '../../writes/kinds/create-pull-request.ts';

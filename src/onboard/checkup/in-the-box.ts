@@ -49,7 +49,8 @@ export async function checkInTheBox(site: Site, signal: AbortSignal): Promise<Ro
 
   const refusal = async () => {
     const { status, refusals, said } = await bash(`: > ${PROBE}`);
-    if (status !== 0 && refusals.some((denial) => denial.includes(PROBE)))
+    const names = await site.box.list(site.places.workspace);
+    if (refusals.length > 0 && names?.includes(PROBE) === false)
       return [ok('It starts around a checkout, and refused a write that the policy forbids.')];
     return [
       problem(`A write that it must refuse ended with status ${status}. See "Requirements" in docs/box.md. ${said}`),

@@ -1,13 +1,13 @@
 import { mkdtempDisposable } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { Environment } from '../../environment.ts';
 import { messageOf, statusOf, UserError } from '../../errors.ts';
 import type { AgentTask } from '../../formats/task.ts';
 import { Git, GitError, type Remote } from '../../git/git.ts';
 import { isDenied, pushRef } from '../../git/remote.ts';
 import { commitTree, EMPTY_TREE } from '../../git/trees.ts';
 import { type GitHubClient, repoParams } from '../../github/client.ts';
-import type { Environment } from '../../log.ts';
 
 // A job cannot list its token's scopes, so each is tried.
 

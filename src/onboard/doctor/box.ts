@@ -1,4 +1,7 @@
-import type { Environment, Log } from '../../log.ts';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Environment } from '../../environment.ts';
+import type { Log } from '../../log.ts';
 import { loadPolicy } from '../../policy/load.ts';
 import { type Diagnosis, ok, problem, unchecked } from '../diagnosis.ts';
 
@@ -30,7 +33,7 @@ export async function checkBox(host: Environment, log: Log): Promise<Diagnosis[]
       { argv: ['touch', 'probe'], admitted: true },
       { timeoutMs: TIMEOUT_MS, maxOutputBytes: 4096 },
     );
-    if (status !== 0 && refusals.some((refusal) => refusal.includes('/probe')))
+    if (refusals.length > 0 && !existsSync(join(empty.path, 'probe')))
       return [ok('It starts on this machine, and enforces its policy.')];
     return [
       problem(

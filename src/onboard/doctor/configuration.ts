@@ -1,7 +1,7 @@
 import { basename, dirname } from 'node:path/posix';
 import { BOX_CONFIG_PATH, parseRepositoryBoxConfig } from '../../box/config/repository.ts';
+import type { Environment } from '../../environment.ts';
 import { messageOf } from '../../errors.ts';
-import type { Environment } from '../../log.ts';
 import { POLICY_TESTS_PATH } from '../../policy/expectations.ts';
 import { POLICY_PATH } from '../../policy/load.ts';
 import { AGENT_FILE } from '../../task/agent-file.ts';

@@ -1,10 +1,11 @@
 import { MANUAL_APPROVAL } from '../../authorize/gate.ts';
+import type { Environment } from '../../environment.ts';
 import { messageOf, statusOf } from '../../errors.ts';
 import { repositoryName } from '../../git/remote.ts';
 import { createReader } from '../../github/api-reader.ts';
 import { type GitHubClient, repoParams } from '../../github/client.ts';
 import { requiredReviewers } from '../../github/environments.ts';
-import type { Environment, Log } from '../../log.ts';
+import type { Log } from '../../log.ts';
 import { type Diagnosis, ok, problem, unchecked, warning } from '../diagnosis.ts';
 import { allowPullRequests, requireMyApproval } from '../settings-commands.ts';
 import { clientOfUser, tokenOfUser } from '../user-client.ts';

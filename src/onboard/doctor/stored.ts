@@ -1,6 +1,6 @@
 import { repoParams } from '../../github/client.ts';
 import { ok, problem, warning } from '../diagnosis.ts';
-import { listTeam, TEAM } from '../settings-commands.ts';
+import { listTeam, TEAM_VARIABLE } from '../settings-commands.ts';
 import { callsOrgWorkflow, type WorkflowFile } from '../workflow-file.ts';
 import { type Hosted, NO_WORKFLOW, type SettingsCheck } from './settings.ts';
 
@@ -60,13 +60,15 @@ export async function readVariables(hosted: Hosted): Promise<(name: string) => V
 
 /** A personal repository's events show who can write, so it needs no list. */
 function expectsTeam({ inOrganisation }: Hosted, workflows: WorkflowFile[]): boolean {
-  return inOrganisation && workflows.some((each) => callsOrgWorkflow(each) || each.text.includes(`vars.${TEAM}`));
+  return (
+    inOrganisation && workflows.some((each) => callsOrgWorkflow(each) || each.text.includes(`vars.${TEAM_VARIABLE}`))
+  );
 }
 
 export const checkTeam: SettingsCheck = async (hosted, workflows) => {
   if (!expectsTeam(hosted, workflows)) return [];
   const { client, repository } = hosted;
-  const { value = '' } = (await readVariables(hosted))(TEAM);
+  const { value = '' } = (await readVariables(hosted))(TEAM_VARIABLE);
   const people = await client.paginate(client.rest.repos.listCollaborators, {
     ...repoParams(repository),
     per_page: 100,
@@ -79,8 +81,8 @@ export const checkTeam: SettingsCheck = async (hosted, workflows) => {
     ...(missing.length > 0 ? [`lacks ${some(missing)}, whose commands do not wait for the team's`] : []),
     ...(others.length > 0 ? [`lists ${some(others)}, who cannot write and could hold the team's commands up`] : []),
   ];
-  if (faults.length === 0) return [ok(`${TEAM} lists those who can write.`)];
-  return [warning(`${TEAM} ${faults.join(', and ')}. Run: ${listTeam(repository)}`)];
+  if (faults.length === 0) return [ok(`${TEAM_VARIABLE} lists those who can write.`)];
+  return [warning(`${TEAM_VARIABLE} ${faults.join(', and ')}. Run: ${listTeam(repository)}`)];
 };
 
 function some(logins: string[]): string {

@@ -2,7 +2,7 @@ import { parseModelSpec } from '../../agent/models/spec.ts';
 import { type Diagnosis, ok, problem, unchecked, warning } from '../diagnosis.ts';
 import { isCommit } from '../init/source.ts';
 import { DEFAULT_RUNNER, pythonOn, UBUNTU_26, WITHOUT_BOX } from '../runner-image.ts';
-import { type Use, useOf, type WorkflowFile } from '../workflow-file.ts';
+import { ACTIONS, eventsOf, type Use, useOf, type WorkflowFile } from '../workflow-file.ts';
 
 const WRITE_SCOPES = ['contents: write', 'issues: write', 'pull-requests: write'];
 
@@ -36,9 +36,7 @@ export function checkWorkflow(workflow: WorkflowFile, isPrivate = false): Diagno
 }
 
 function chain(workflow: WorkflowFile): Diagnosis[] {
-  const [auth, parser, run, finalize] = ['auth', 'input-parser', 'agent-runner', 'finalize'].map((action) =>
-    useOf(workflow, action),
-  );
+  const [auth, parser, run, finalize] = ACTIONS.map((action) => useOf(workflow, action));
   const fix = 'strands-command init writes a whole workflow to compare with.';
   const commented = /issue_comment|review_comment|workflow_call/.test(JSON.stringify(workflow.content.on));
   return when(
@@ -103,8 +101,8 @@ function permissions(workflow: WorkflowFile, use: Use): Diagnosis[] {
 }
 
 /** A parser that only starts runs on the repository posts on no pull request. */
-function scopesOf({ content }: WorkflowFile, { action, step }: Use): string[] {
-  const events = typeof content.on === 'object' ? Object.keys(content.on ?? {}) : [];
+function scopesOf(workflow: WorkflowFile, { action, step }: Use): string[] {
+  const events = eventsOf(workflow);
   const isScheduled =
     events.includes('schedule') && events.every((name) => /^(schedule|workflow_dispatch)$/.test(name));
   const needsNoItem = action === 'input-parser' && isScheduled && !step.with.issue_id;

@@ -36,7 +36,7 @@ export async function saveStarter(tree: WorkingTree, path: string, text: string)
 }
 
 /** Replaces a file of the user's, with their consent. */
-export function rewrite(tree: WorkingTree, path: string, text: string): Promise<void> {
+export function replaceFile(tree: WorkingTree, path: string, text: string): Promise<void> {
   return write(tree, path, text, 'w');
 }
 

@@ -1,8 +1,9 @@
 import { BOX_CONFIG_PATH } from '../../box/config/repository.ts';
+import type { Environment } from '../../environment.ts';
 import { UserError } from '../../errors.ts';
 import { currentBranch, defaultBranchOfOrigin, readRef } from '../../git/refs.ts';
 import { repositoryName } from '../../git/remote.ts';
-import type { Environment, Log } from '../../log.ts';
+import type { Log } from '../../log.ts';
 import { POLICY_PATH } from '../../policy/load.ts';
 import { isOriginal } from '../original.ts';
 import { pythonOn } from '../runner-image.ts';

@@ -5,7 +5,7 @@ import { movedOver } from '../original.ts';
 import { readWorkflow, type WorkflowText } from '../workflow-file.ts';
 import type { WorkingTree } from '../working-tree.ts';
 import { type Ask, confirm } from './choices.ts';
-import { rewrite } from './generated-file.ts';
+import { replaceFile } from './generated-file.ts';
 import type { RepositoryRef } from './source.ts';
 
 interface MoveOptions {
@@ -32,7 +32,7 @@ export async function moveOver({ tree, originals, source, unusable, ask, log }: 
     return { path: original.path, text, added, diagnoses: checkWorkflow(readWorkflow({ path: original.path, text })) };
   });
   for (const { path, text, added, diagnoses } of moves) {
-    await rewrite(tree, path, text);
+    await replaceFile(tree, path, text);
     const steps = added.length > 0 ? `, with steps for what its runner used to install: ${added.join(', ')}` : '';
     log.info(`moved ${path} over${steps}`);
     for (const diagnosis of diagnoses) if (diagnosis.state !== 'ok') log.warn(diagnosis.text);

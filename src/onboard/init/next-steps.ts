@@ -3,7 +3,7 @@ import { DEFAULT_MODEL, parseModelSpec } from '../../agent/models/spec.ts';
 import { assetPath } from '../../assets.ts';
 import { DEFAULT_REGION } from '../../aws/names.ts';
 import { DEFAULT_RUNNER } from '../runner-image.ts';
-import { allowPullRequests, listTeam, ORG_POLICY, requireMyApproval, TEAM } from '../settings-commands.ts';
+import { allowPullRequests, listTeam, ORG_POLICY, requireMyApproval, TEAM_VARIABLE } from '../settings-commands.ts';
 import { APP_ID, APP_KEY, type InitChoices } from './choices.ts';
 import type { RepositoryRef } from './source.ts';
 import { ORG_WORKFLOW_PATH } from './workflow.ts';
@@ -58,7 +58,7 @@ export function nextSteps(setup: NewInstallation): string {
     approvalStep(),
     [
       'List who can write, so that their commands on one issue wait for each other. Repeat it when the team changes.',
-      `may_set "repos/$repo" variables ${TEAM} &&`,
+      `may_set "repos/$repo" variables ${TEAM_VARIABLE} &&`,
       `  ${listTeam('$repo')}`,
     ],
     publishStep(setup, 'Add strands-command'),

@@ -1,7 +1,8 @@
+import type { Environment } from '../../environment.ts';
 import { messageOf, statusOf, UserError } from '../../errors.ts';
 import { CommitId } from '../../formats/task.ts';
 import { repoParams } from '../../github/client.ts';
-import type { Environment, Log } from '../../log.ts';
+import type { Log } from '../../log.ts';
 import { clientOfUser } from '../user-client.ts';
 
 /** A repository at a ref, as a workflow's `uses` names it. */

@@ -1,12 +1,13 @@
 import type { Scalar, YAMLMap } from 'yaml';
+import type { Environment } from '../../environment.ts';
 import { UserError } from '../../errors.ts';
 import { diffOfTexts } from '../../git/patch.ts';
-import type { Environment, Log } from '../../log.ts';
+import type { Log } from '../../log.ts';
 import { checkWorkflow } from '../doctor/workflow.ts';
 import { isOriginal } from '../original.ts';
-import { readWorkflow, type WorkflowText, workflowPaths } from '../workflow-file.ts';
+import { ACTION_FOLDER, readWorkflow, type WorkflowText, workflowPaths } from '../workflow-file.ts';
 import { WorkingTree } from '../working-tree.ts';
-import { restamped, rewrite } from './generated-file.ts';
+import { replaceFile, restamped } from './generated-file.ts';
 import { commitOf, isCommit, latestRelease, parseSource, type RepositoryRef } from './source.ts';
 import { ORG_WORKFLOW_PATH } from './workflow.ts';
 import { YamlEditor } from './yaml-editor.ts';
@@ -30,7 +31,8 @@ interface Pin extends RepositoryRef {
 }
 
 const USES = /^([\w-]+\/[\w.-]+)\/(.+)@(\S+)$/;
-const ACTION = /^action-(auth|input-parser|agent-runner|finalize)$/;
+const ACTION = new RegExp(`^${ACTION_FOLDER}$`);
+const MENTION = new RegExp(`/${ACTION_FOLDER}@|strands-command`);
 /** As init, Dependabot and Renovate name the release beside a commit. */
 const RELEASE_COMMENT = /^#\s*(?:tag=)?(?:v\d[\w.+-]*|\d+\.\d[\w.+-]*|(?:main|master|trunk)(?=\s*(?:#|$)))(?=\s|$)/;
 
@@ -60,7 +62,7 @@ export async function upgrade(flags: UpgradeFlags, host: Environment, log: Log):
   if (changes.length === 0) return log.info(`Nothing to change: the workflows are on ${release}.`);
   for (const { path, before, after } of changes) {
     log.info(`--- a/${path}\n+++ b/${path}\n${await diffOfTexts(tree.git, before, after)}`);
-    if (!flags.dryRun) await rewrite(tree, path, after);
+    if (!flags.dryRun) await replaceFile(tree, path, after);
   }
   for (const { path, after } of changes) {
     const workflow = readWorkflow({ path, text: after });
@@ -82,8 +84,7 @@ async function candidates(tree: WorkingTree): Promise<WorkflowText[]> {
   for (const path of await workflowPaths(tree)) {
     const bytes = (await tree.bytes(path)) ?? Buffer.alloc(0);
     const text = bytes.toString();
-    if (!/\/action-(auth|input-parser|agent-runner|finalize)@|strands-command/.test(text.replaceAll('\0', '')))
-      continue;
+    if (!MENTION.test(text.replaceAll('\0', ''))) continue;
     if (text.includes('\0') || !bytes.equals(Buffer.from(text)))
       throw new UserError(`${path} is not in UTF-8. Save it as UTF-8, and run this again.`);
     files.push({ path, text });

@@ -8,7 +8,7 @@ import { sanitiseInbound } from '../../../text/inbound.ts';
 import { stripInvisible } from '../../../text/invisible.ts';
 import { truncate } from '../../../text/quote.ts';
 import { defineTool, type Tool } from '../../tool.ts';
-import { itemNumber, pullRequest, type Sources } from './sources.ts';
+import { ItemNumber, pullRequest, type Sources } from './sources.ts';
 
 const NOT_FAILED = ['success', 'neutral', 'skipped', 'pending'];
 /** A matrix often fails in the same way in every job. */
@@ -26,7 +26,7 @@ export function failedChecksTool(sources: Sources): Tool {
     name: 'get_failed_checks',
     description: "Lists a commit's failed CI checks, with what went wrong in each failing step's log.",
     schema: z.object({
-      pr_number: itemNumber.nullish().describe('Default: the commit that this run started from'),
+      pr_number: ItemNumber.nullish().describe('Default: the commit that this run started from'),
       name: z.string().nullish().describe('Only checks whose name holds this'),
       whole_log: z.boolean().nullish(),
     }),

@@ -9,9 +9,9 @@ import { defineTool, type Tool } from '../../tool.ts';
 import {
   fetchMissing,
   hasTrustedCode,
+  ItemNumber,
   isHere,
   isTarget,
-  itemNumber,
   pullRequest,
   readerFor,
   repo,
@@ -32,7 +32,7 @@ export function diffTool(sources: Sources): Tool {
     description:
       "Reads a pull request's diff, file by file. The number before a line is its line in the new file, which inline comments take.",
     schema: z.object({
-      pr_number: itemNumber,
+      pr_number: ItemNumber,
       repo,
       path: z.string().nullish().describe('Only this file or folder'),
     }),

@@ -1,10 +1,10 @@
 import * as z from 'zod';
+import { changedAfter, type Discussion, isTrusted, narrow, readDiscussion } from '../../../discussion/discussion.ts';
+import { commentPassage, reviewPassage, threadPassages } from '../../../discussion/passages.ts';
+import { withoutCode } from '../../../discussion/thread-code.ts';
 import type { ItemTarget } from '../../../formats/task.ts';
-import { changedAfter, type Discussion, isTrusted, narrow, readDiscussion } from '../../../task/discussion.ts';
-import { commentPassage, reviewPassage, threadPassages } from '../../../task/passages.ts';
-import { withoutCode } from '../../../task/thread-code.ts';
 import { defineTool, type Tool } from '../../tool.ts';
-import { hasTrustedCode, isTarget, itemNumber, pullRequest, readerFor, repo, type Sources } from './sources.ts';
+import { hasTrustedCode, ItemNumber, isTarget, pullRequest, readerFor, repo, type Sources } from './sources.ts';
 
 const since = z
   .string()
@@ -32,7 +32,7 @@ export function discussionTools(sources: Sources): Tool[] {
     defineTool({
       name: 'get_issue_comments',
       description: 'Reads every comment on an issue, oldest first.',
-      schema: z.object({ issue_number: itemNumber, repo, since }),
+      schema: z.object({ issue_number: ItemNumber, repo, since }),
       async run(input) {
         const [{ comments }, note] = await read({ kind: 'issue', number: input.issue_number }, input);
         return [`Comments on #${input.issue_number}: ${comments.length}.${note}`, ...comments.map(commentPassage)];
@@ -42,7 +42,7 @@ export function discussionTools(sources: Sources): Tool[] {
       name: 'get_pr_review_and_comments',
       description: "Reads a pull request's reviews, review threads and comments, with the ids that replies take.",
       schema: z.object({
-        pr_number: itemNumber,
+        pr_number: ItemNumber,
         show_resolved: z.boolean().nullish().describe('Include resolved threads. Default: false'),
         repo,
         since,

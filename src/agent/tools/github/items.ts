@@ -1,13 +1,12 @@
 import * as z from 'zod';
-import { targetItem } from '../../../formats/task.ts';
+import { attribute } from '../../../discussion/discussion.ts';
+import { itemPassage, labelsOf, stateOf } from '../../../discussion/passages.ts';
+import { TARGET_NAMES, targetItem } from '../../../formats/task.ts';
 import type { Item, Summary } from '../../../github/reader.ts';
-import { attribute } from '../../../task/discussion.ts';
-import { TARGET_NAMES } from '../../../task/grammar.ts';
-import { itemPassage, labelsOf, stateOf } from '../../../task/passages.ts';
 import { stripInvisible } from '../../../text/invisible.ts';
 import { defineTool, type Tool, type ToolOutput } from '../../tool.ts';
 import { listing } from './listing.ts';
-import { isHere, isTarget, itemNumber, pullRequest, readerFor, repo, type Sources } from './sources.ts';
+import { ItemNumber, isHere, isTarget, pullRequest, readerFor, repo, type Sources } from './sources.ts';
 
 const state = z.enum(['open', 'closed', 'all']).nullish().describe('Default: open');
 
@@ -61,13 +60,13 @@ export function itemTools(sources: Sources): Tool[] {
     defineTool({
       name: 'get_issue',
       description: "Reads an issue's title, body, state, labels and author.",
-      schema: z.object({ issue_number: itemNumber, repo }),
+      schema: z.object({ issue_number: ItemNumber, repo }),
       run: async (input) => show(await readerFor(sources, input.repo).item(input.issue_number), input.repo),
     }),
     defineTool({
       name: 'get_pull_request',
       description: "Reads a pull request's title, body, state, labels, author, head and base.",
-      schema: z.object({ pr_number: itemNumber, repo }),
+      schema: z.object({ pr_number: ItemNumber, repo }),
       run: async (input) => show(await pullRequest(sources, input.repo, input.pr_number), input.repo),
     }),
     list('list_issues', 'issue'),

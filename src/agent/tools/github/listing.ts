@@ -1,7 +1,7 @@
+import { isTrusted } from '../../../discussion/discussion.ts';
+import { signature } from '../../../discussion/passages.ts';
 import { canWrite, type Passage } from '../../../formats/task.ts';
 import type { Authored } from '../../../github/reader.ts';
-import { isTrusted } from '../../../task/discussion.ts';
-import { signature } from '../../../task/passages.ts';
 import { stripInvisible } from '../../../text/invisible.ts';
 
 interface ListingRow extends Pick<Authored, 'author' | 'body'> {

@@ -1,9 +1,9 @@
 import * as z from 'zod';
+import { passage } from '../../../discussion/passages.ts';
 import { isAncestor, mainLine, type Outline, outlinesOf } from '../../../git/commits.ts';
 import type { Git } from '../../../git/git.ts';
 import { commitsTouching } from '../../../git/raw-diff.ts';
 import { isBranchName, newestTags, previousTag, resolveCommit, trackingRef } from '../../../git/refs.ts';
-import { passage } from '../../../task/passages.ts';
 import { stripInvisible } from '../../../text/invisible.ts';
 import { defineTool, type Tool } from '../../tool.ts';
 import { listing } from './listing.ts';

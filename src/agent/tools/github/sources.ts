@@ -21,7 +21,7 @@ export interface Sources {
   };
 }
 
-export const itemNumber = z.number().int().positive();
+export const ItemNumber = z.number().int().positive();
 
 export const repo = z
   .string()

@@ -2,6 +2,7 @@
 
 import { WRITTEN } from '../formats/markers.ts';
 import type { ItemTarget, Passage, Person } from '../formats/task.ts';
+import { TARGET_NAMES } from '../formats/task.ts';
 import type { Authored, Comment, Item, Review, Thread } from '../github/reader.ts';
 import { RUNNING_LABEL } from '../github/status.ts';
 import { sanitiseInbound } from '../text/inbound.ts';
@@ -9,7 +10,6 @@ import { stripInvisible } from '../text/invisible.ts';
 import { withoutNotification } from '../text/mail.ts';
 import { truncate } from '../text/quote.ts';
 import { type Attributed, isTrusted } from './discussion.ts';
-import { TARGET_NAMES } from './grammar.ts';
 
 /** A hunk runs from its start down to the line in question, which may be hundreds of lines. */
 const HUNK_LINES = 6;
