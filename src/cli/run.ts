@@ -69,6 +69,6 @@ export const runCommand = new Command('run')
     },
   })
   .action(async (comment: string, flags: RunFlags) => {
-    const { runCommand } = await import('./run/command.ts');
-    process.exitCode = await runCommand(comment, flags);
+    const { runLocalCommand } = await import('./run/command.ts');
+    process.exitCode = await runLocalCommand(comment, flags);
   });

@@ -24,7 +24,7 @@ const NOT_A_COMMAND = 'This is not a command. One starts with /strands, as in "/
 const NOTHING_HELD = 'A local run keeps no held writes, so there is nothing to approve.';
 
 /** Runs `strands-command run`, and gives its exit status. */
-export async function runCommand(comment: string, flags: RunFlags): Promise<number> {
+export async function runLocalCommand(comment: string, flags: RunFlags): Promise<number> {
   const secrets = new Secrets();
   const { log, show } = watcher(secrets);
   const toolCalls: Exchange['toolCalls'] = [];

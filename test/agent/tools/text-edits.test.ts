@@ -2,6 +2,7 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { linesOf } from '../../../src/agent/tools/file-text.ts';
 import { insertAfter, replaceOnce, rewrite } from '../../../src/agent/tools/text-edits.ts';
+import { Secrets } from '../../../src/text/secrets.ts';
 
 const replaced = (file, from, to) => replaceOnce(Buffer.from(file), from, to).content.toString();
 const inserted = (file, line, text) => insertAfter(Buffer.from(file), line, text).content.toString();
@@ -66,11 +67,11 @@ test.each([
   expect(rewrite(Buffer.from(file), text).toString()).toBe(expected);
 });
 
-test('any file that is written back as it was read, with one line added, keeps every byte', () => {
+test('any file that is written back as it was read, with one line added, keeps every byte', async () => {
   const piece = fc.constantFrom('a', '}', '\n', '\r\n', '\t ', '\xf1', '\xe9', '\xc3\xa9', '\0', '\f');
   const keeps = (mark, pieces, at) => {
     const file = latin1(`${mark}first${pieces.join('')}\nlast`);
-    const lines = linesOf(file);
+    const lines = linesOf(file, new Secrets());
     const text = `${lines.toSpliced(1 + (at % (lines.length - 1)), 0, 'NEW').join('\n')}\n`;
     expect(
       rewrite(file, text)
@@ -78,9 +79,8 @@ test('any file that is written back as it was read, with one line added, keeps e
         .replace(/NEW\r?\n/, ''),
     ).toBe(file.toString('latin1'));
   };
-  fc.assert(fc.property(fc.constantFrom('', '\xef\xbb\xbf'), fc.array(piece, { size: 'medium' }), fc.nat(), keeps), {
-    seed: 1,
-  });
+  const mark = fc.constantFrom('', '\xef\xbb\xbf');
+  await fc.assert(fc.property(mark, fc.array(piece, { size: 'medium' }), fc.nat(), keeps), { seed: 1 });
 });
 
 test('what would damage a file that is not UTF-8, or a line not seen whole, is refused', () => {
