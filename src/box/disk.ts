@@ -19,6 +19,8 @@ export class Disk {
   readonly #reserve: string;
   #floor = { bytes: 0, files: 0 };
   #canReserve = true;
+  /** The half of the reserve that is kept for getting the work out. */
+  #kept = 0;
 
   /** No program in the box can reach `folder`. */
   constructor(folder: string) {
@@ -37,6 +39,7 @@ export class Disk {
       // Some file systems cannot set room aside. There the watch stands alone.
       this.#canReserve = this.#held() > 0;
     });
+    this.#kept = Math.floor(this.#held() / 2);
   }
 
   release(): void {
@@ -49,10 +52,10 @@ export class Disk {
     return free.bytes < this.#floor.bytes || free.files < this.#floor.files;
   }
 
-  /** Gives up half of the reserve, so that some is left however often the disk fills. The box goes on with less room. */
+  /** Gives up half of what can be spared, so that the log and the box go on, with less room. */
   makeRoom(): void {
     const held = this.#held();
-    if (held > 0) truncateSync(this.#reserve, Math.floor(held / 2));
+    if (held > this.#kept) truncateSync(this.#reserve, Math.floor((held + this.#kept) / 2));
     this.#floor = { bytes: 0, files: 0 };
     this.#raiseFloor(this.#free());
   }

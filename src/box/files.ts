@@ -6,6 +6,7 @@ import { SYSTEM_PATH } from './environment.ts';
 /** A FIFO or a device may never answer. */
 const TIMEOUT_MS = 30_000;
 const MISSING = 'No such file or directory';
+const NO_ROOM = ['No space left on device', 'Disk quota exceeded'];
 
 type Spawner = Pick<Box, 'spawn'>;
 
@@ -25,15 +26,29 @@ export async function readFile(box: Spawner, path: string, maxBytes: number): Pr
   return content;
 }
 
+/** On a full disk, the file stays as it was: what needs new room is written first, and can be taken back. */
 export async function writeFile(box: Spawner, path: string, content: Uint8Array): Promise<void> {
-  const write = () => access(box, path, ['dd', `of=${path}`, 'bs=64K', 'status=none'], content);
-  try {
-    await write();
-  } catch (error) {
-    if (!(error instanceof FileError && error.reason === MISSING)) throw error;
-    await access(box, path, ['mkdir', '--parents', '--', dirname(path)]);
-    await write();
+  const run = (...argv: string[]) => access(box, path, [...argv, '--', operand(path)]);
+  const write = (bytes: Uint8Array, ...flags: string[]) =>
+    access(box, path, ['dd', `of=${path}`, 'bs=64K', 'status=none', 'conv=notrunc', ...flags], bytes);
+  const size = await run('stat', '--dereference', '--format=%s').then(Number, () => undefined);
+
+  if (size === undefined || content.length > size) {
+    const grow = () => write(content.subarray(size), 'oflag=append');
+    try {
+      await grow().catch(async (error) => {
+        if (!failedFor([MISSING], error)) throw error;
+        await access(box, path, ['mkdir', '--parents', '--', dirname(path)]);
+        await grow();
+      });
+    } catch (error) {
+      if (failedFor(NO_ROOM, error)) await (size === undefined ? run('rm', '--force') : run('truncate', `-s${size}`));
+      throw error;
+    }
   }
+  if (!size) return;
+  await write(content.subarray(0, size));
+  if (content.length < size) await run('truncate', `-s${content.length}`);
 }
 
 export async function list(box: Spawner, path: string): Promise<string[] | null> {
@@ -42,9 +57,13 @@ export async function list(box: Spawner, path: string): Promise<string[] | null>
     const entries = (await access(box, path, argv)).toString().split('\0').slice(0, -1);
     return entries.map((entry) => entry.slice(1) + (entry.startsWith('d') ? '/' : ''));
   } catch (error) {
-    if (error instanceof FileError && [MISSING, 'Not a directory'].includes(error.reason)) return null;
+    if (failedFor([MISSING, 'Not a directory'], error)) return null;
     throw error;
   }
+}
+
+function failedFor(reasons: readonly string[], error: unknown): boolean {
+  return error instanceof FileError && reasons.includes(error.reason);
 }
 
 /** No program takes a path that starts so for an option or for standard input. */

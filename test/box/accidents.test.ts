@@ -5,7 +5,7 @@ import { ToSupervisor } from '../../src/box/channel.ts';
 import { Guard } from '../../src/box/guard.ts';
 import { Machine } from '../../src/box/machine.ts';
 import { testBox } from '../support/box.ts';
-import { checkout, shell } from '../support/local-run.ts';
+import { checkout, edit, runScript, shell } from '../support/local-run.ts';
 import { findTool, keptLog, lacks, scratch, writeFiles } from '../support/machine.ts';
 import { lacksUserTools, link, runAsOrdinaryUser, setUpNode } from '../support/ordinary-user.ts';
 import { readDecisions } from '../support/policy.ts';
@@ -30,7 +30,7 @@ async function cappedRun(files, lines) {
   ];
   const repository = checkout({ 'README.md': 'Hello\n', ...files });
   link(disk, join(repository.dir, '.git/strands'));
-  const calls = lines.map((line) => shell(line, { timeout: 90 }));
+  const calls = lines.map((line) => (line.name ? line : shell(line, { timeout: 90 })));
   const run = await runAsOrdinaryUser(repository, calls, {
     home,
     path: [setUpNode(home)],
@@ -89,6 +89,29 @@ test.skipIf(lacksUserTools('prlimit'))(
     expect(run.stderr).not.toContain('ends early');
   },
 );
+
+test.skipIf(lacksUserTools('prlimit'))(
+  'however often the disk fills, the commit leaves, and an edit that finds no room changes nothing',
+  async () => {
+    const large = 'x\n'.repeat(200_000);
+    const fills = Array.from({ length: 14 }, (_, number) => `${fill(`/tmp/big-${number}`)}; echo ${number}`);
+    const run = await cappedRun({ 'a.js': 'first\nlast\n' }, [
+      commit('fix'),
+      ...fills,
+      edit({ command: 'str_replace', path: 'a.js', old_str: 'first', new_str: large }),
+      edit({ command: 'create', path: 'new.js', file_text: large }),
+    ]);
+
+    expect(run.outputs.slice(-2)).toEqual(Array(2).fill(expect.stringContaining('No space left on device')));
+    expect(run, run.stderr).toMatchObject({ status: 0, delivered: ['fix.txt'] });
+  },
+);
+
+test.skipIf(lacks('bwrap'))('folders that are nested without end do not cost the result', async () => {
+  const nest = 'cd /tmp; path=output; while mkdir $path 2>/dev/null; do path+=/output; done; echo deep';
+  const run = await runScript(checkout(), [shell(commit('fix')), shell(nest)]);
+  expect(run, run.stderr).toMatchObject({ status: 0, branch: 'agent-tasks/1', outputs: ['committed', 'deep'] });
+});
 
 test('the processes of root, which the kernel does not limit, are ended too, and are the first that it kills for memory', async () => {
   const { sh } = await testBox({ limits: { tasks: 40 } });

@@ -13,6 +13,10 @@ test("the editor's writes make missing folders, keep the mode, and read back byt
     expect(readFileSync(join(dir, path))).toEqual(bytes);
     expect(await box.readFile(path, 4)).toEqual(bytes);
   }
+  for (const text of ['longer than it was', 'shorter', '', 'again']) {
+    await box.writeFile('run.sh', Buffer.from(text));
+    expect(readFileSync(join(dir, 'run.sh'), 'utf8')).toBe(text);
+  }
   expect(statSync(join(dir, 'run.sh')).mode & 0o777).toBe(0o755);
 });
 
