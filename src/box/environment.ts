@@ -69,6 +69,8 @@ export function baseEnvironment(host: Environment): Record<string, string> {
     PATH: searchPath(host).join(':'),
     // Nobody is there to edit, so git takes the message that it proposes.
     EDITOR: 'true',
+    // With no terminal, Python holds its output back, and loses it when it hangs or crashes.
+    PYTHONUNBUFFERED: '1',
     SHELL: '/bin/bash',
     TERM: 'dumb',
     // The home is new each time, so npm would ask its registry for a newer npm in every run, even for `npm test`.

@@ -1,4 +1,6 @@
 import {
+  accessSync,
+  constants,
   copyFileSync,
   existsSync,
   globSync,
@@ -6,6 +8,7 @@ import {
   mkdirSync,
   readFileSync,
   readlinkSync,
+  statfsSync,
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
@@ -32,6 +35,8 @@ const DOWNLOADS = {
 
 /** node-gyp downloads headers again unless theirs is at least its own. */
 const HEADERS_FORMAT = '999';
+
+const MAX_COPIED_BYTES = 256 * 2 ** 20;
 
 interface HomeOptions {
   host: Environment;
@@ -68,6 +73,8 @@ export function furnishHome({ host, home, source, cacheDir, npmrc, taken }: Home
   if (npmrc) write('.npmrc', readFileSync(npmrc, 'utf8'));
   // Left to itself, pnpm puts its store in the repository when a project lies in a subfolder.
   write('.config/pnpm/rc', `store-dir=${CACHES}/pnpm\n`);
+  // As root, Yarn 1 would put its global packages in /usr/local.
+  write('.yarnrc', `--global-folder ${JSON.stringify(join(home, GLOBAL, 'yarn'))}\n`);
   for (const name of ['bin', 'lib']) place(`${GLOBAL}/${name}`, mkdirSync);
 
   // `corepack enable` puts its shims beside the first corepack on PATH.
@@ -94,23 +101,46 @@ export function furnishHome({ host, home, source, cacheDir, npmrc, taken }: Home
     ...(movesPython && { PYTHONUSERBASE: join(home, GLOBAL) }),
     // The system's packages are read-only here, so Debian's refusal of `pip install --user` protects nothing.
     PIP_BREAK_SYSTEM_PACKAGES: '1',
+    // Through the link in the home, `uv cache clean` fails.
+    UV_CACHE_DIR: `${CACHES}/uv`,
     // Its cache is on another mount than the project, which it would warn of at every install.
     UV_LINK_MODE: 'copy',
   };
 }
 
 /** Fills `source`, which the box shows at the folder's path, and gives the mounts of what is installed there. */
-export function openUp({ path, installed, settings }: OpenFolder, source: string): Mount[] {
+export function openUp({ path, installed, settings, holdsPrograms }: OpenFolder, source: string): Mount[] {
   for (const name of [...installed, ...settings]) mkdirSync(dirname(join(source, name)), { recursive: true });
-  for (const name of settings)
-    if (lstatSync(join(path, name)).isFile()) copyFileSync(join(path, name), join(source, name));
+  const copy = (name: string) => copyFileSync(join(path, name), join(source, name), constants.COPYFILE_FICLONE);
+  for (const name of settings) if (lstatSync(join(path, name)).isFile()) copy(name);
+
+  // Nothing can replace a mount, so programs are copied while that is cheap.
+  let room = holdsPrograms && installed.length > 0 ? Math.min(MAX_COPIED_BYTES, freeBytes(source) / 8) : 0;
   return installed.flatMap((name) => {
     const entry = join(path, name);
-    if (!lstatSync(entry).isSymbolicLink()) return { path: entry, source: entry, writable: false };
+    const found = lstatSync(entry);
     // It stays a link, as a mount would show whatever it leads to.
-    symlinkSync(readlinkSync(entry), join(source, name));
+    if (found.isSymbolicLink()) symlinkSync(readlinkSync(entry), join(source, name));
+    else if (found.isFile() && found.size < room && isReadable(entry)) {
+      room -= found.size;
+      copy(name);
+    } else return { path: entry, source: entry, writable: false };
     return [];
   });
+}
+
+function freeBytes(folder: string): number {
+  const { bavail, bsize } = statfsSync(folder);
+  return bavail * bsize;
+}
+
+function isReadable(file: string): boolean {
+  try {
+    accessSync(file, constants.R_OK);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 function findProgram(host: Environment, name: string): string | undefined {

@@ -41,7 +41,8 @@ class Terminal {
     let done = 0;
     for (const { 0: control, 1: parameters = '', 2: command, index } of text.matchAll(CONTROL)) {
       this.#print(text.slice(done, index));
-      if (command) this.#obey(command, Number.parseInt(parameters, 10) || 0);
+      // A sequence with a private parameter, such as a query of the keyboard, moves nothing.
+      if (command) this.#obey(/^[<-?]/.test(parameters) ? '' : command, Number.parseInt(parameters, 10) || 0);
       else if (control === '\x1b7' || control === '\x1b8') this.#obey(control === '\x1b7' ? 's' : 'u', 0);
       else if (!control.startsWith('\x1b')) this.#move(control);
       done = index + control.length;
@@ -102,7 +103,9 @@ class Terminal {
   #put(text: string): void {
     if (!text) return;
     const end = this.#column + text.length;
-    this.#line = this.#line.slice(0, this.#column).padEnd(this.#column) + text + this.#line.slice(end);
+    // Half of a wide character that is written over leaves a blank.
+    const before = this.#line.slice(0, this.#column).replace(/\p{Cs}$/u, ' ');
+    this.#line = before.padEnd(this.#column) + text + this.#line.slice(end).replace(/^\p{Cs}/u, ' ');
     this.#column = end;
     if (end > LONG) this.#scroll();
   }

@@ -53,6 +53,8 @@ export interface OpenFolder {
   installed: string[];
   /** Copied. */
   settings: string[];
+  /** Its files are programs, which an installer may want to replace. */
+  holdsPrograms: boolean;
 }
 
 interface Toolchains {
@@ -135,7 +137,10 @@ export function findToolchains({ host, home, system, offLimits }: ToolchainSearc
   });
   // Only if it is on PATH does the box show what is in such a folder.
   const programs = USER_PROGRAMS.map((name) => join(home, name)).filter((path) => shown.has(path));
-  const open = [...stores, ...programs.map((path) => ({ path, installed: '*' }))].map(listContent);
+  const open = [...stores, ...programs.map((path) => ({ path, installed: '*' }))].map((store) => ({
+    ...listContent(store),
+    holdsPrograms: programs.includes(store.path),
+  }));
   const installed = open.flatMap(({ path, installed }) => installed.map((name) => join(path, name)));
   for (const path of shown)
     if (programs.includes(path) || installed.some((entry) => isWithin(entry, path))) shown.delete(path);
@@ -148,7 +153,7 @@ export function findToolchains({ host, home, system, offLimits }: ToolchainSearc
   return { shown: [...shown], credentials, open };
 }
 
-function listContent({ path, installed, settings }: ToolStore): OpenFolder {
+function listContent({ path, installed, settings }: ToolStore) {
   const matches = (pattern: string) =>
     globSync(pattern, { cwd: path }).filter((name) => !CREDENTIALS.test(basename(name)));
   return { path, installed: matches(installed), settings: settings ? matches(settings) : [] };

@@ -97,6 +97,34 @@ describe.skipIf(lacks('bwrap'))('what earlier steps set up', () => {
     ]);
   });
 
+  test.each(['.local/bin', '.cargo/bin', 'go/bin'])('can be replaced in ~/%s, for the box alone', async (folder) => {
+    const home = scratch({ [`${folder}/one`]: '#!/bin/sh\necho old', [`${folder}/two`]: '#!/bin/sh\necho old' });
+    for (const name of ['one', 'two']) chmodSync(join(home, folder, name), 0o755);
+    const { sh } = await testBox({ host: { PATH: `${join(home, folder)}:/usr/bin`, HOME: home } });
+
+    const result = await sh(`cd ~/${folder}; one; sed -i s/old/new/ one; echo 'echo new' > two; one; two`);
+
+    expect(result).toMatchObject({ stdout: 'old\nnew\nnew\n', stderr: '' });
+    expect(readFileSync(join(home, folder, 'two'), 'utf8')).toContain('old');
+  });
+
+  test('takes a global install by Yarn 1, whoever runs it', async () => {
+    const { sh } = await testBox({
+      host: {
+        PATH: `${join(process.execPath, '..')}:${join(ROOT, 'node_modules/yarn/bin')}:/usr/bin`,
+        HOME: scratch(),
+      },
+      files: program('linter'),
+    });
+    const { stdout, stderr } = await sh('yarn global add --silent --offline "file:$PWD" >&2 && linter');
+    expect(stdout, stderr).toBe('linter ran\n');
+  });
+
+  test.skipIf(lacks('python3'))('shows what Python printed before it crashed', async () => {
+    const { sh } = await testBox();
+    expect((await sh(`python3 -c 'import os; print("so far"); os.abort()'`)).stdout).toBe('so far\n');
+  });
+
   test.skipIf(lacks('c++', 'make', 'python3'))("builds a native addon from Node's own headers", async () => {
     const { sh } = await testBox({
       host: { PATH: `${join(process.execPath, '..')}:/usr/bin`, HOME: scratch() },

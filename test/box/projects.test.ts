@@ -109,7 +109,7 @@ class App(unittest.TestCase):
       '.gitignore': '.venv\nuv.lock\n',
     },
     programs: 'uv uvx',
-    steps: ['uv add adder'],
+    steps: ['uv cache clean && uv add adder && uv cache clean'],
     check: 'uv run check.py',
   },
   Go: {

@@ -27,6 +27,8 @@ test.each([
   ['a frame replaced by a shorter one', 'Head\na 1\nb 1\n\x1b[2A\x1b[0Jdone\n', 'Head\ndone\n'],
   ['one row of several', 'a: wait\nb: wait\n\x1b[2A\x1b[2Ka: ok\r\x1b[2Bend', 'a: ok\nb: wait\nend'],
   ['a saved position', 'at \x1b710%\x1b899%', 'at 99%'],
+  ['a query of the keyboard', 'one\ntwo\n\x1b[?u\x1b[>1uthree', 'one\ntwo\nthree'],
+  ['a wide character that is half written over', '😀😀 wait\rx\n', 'x 😀 wait\n'],
   ['a title and a link', '\x1b]0;title\x07\x1b]8;;https://example.com\x1b\\link\x1b]8;;\x1b\\', 'link'],
   ['a cleared screen', 'first run\n\x1b[2J\x1b[3J\x1b[H\x1bcsecond run\n', 'first run\nsecond run\n'],
   ['a string that never ends', '\x1b]oops\nkept\n\x1b', 'oops\nkept\n'],

@@ -62,6 +62,7 @@ function parseSyntax(text: string, file: string): unknown {
   // Another encoding's accents are decoded as U+FFFD, which does no harm in a comment.
   const garbled = text.split('\n').findIndex((line) => line.includes('\0') || /^[^#]*\ufffd/.test(line));
   if (garbled >= 0) throw new UserError(`${file}:${garbled + 1}: this is not UTF-8 text. Save the file as UTF-8.`);
+  if (/\r(?!\n)/.test(text)) throw new UserError(`${file} has lines that end in CR alone. Save it with LF or CRLF.`);
   try {
     return parse(text);
   } catch (error) {
