@@ -2,6 +2,7 @@ import { NO_USAGE, type Usage } from '../formats/proposal.ts';
 import { codeSpan } from '../text/quote.ts';
 import { cut, visible } from '../text/visible.ts';
 import { type LoggedRecord, readLog } from './read-log.ts';
+import { parseLoggedFields } from './recorded.ts';
 import { DECISION_SCOPE, USAGE_SCOPE } from './records.ts';
 import { Tally } from './tally.ts';
 
@@ -86,11 +87,12 @@ class Audit {
     return [this.#overview(), ...tables.map((table) => table.render())];
   }
 
-  /** Tracked files come first, then new ones, and last what git ignores. */
+  /** Tracked files come first, then new ones, then those with a new mode, and last what git ignores. */
   #addFile(path: string, action: string, record: LoggedRecord): void {
     const git = record.get('strands.command.git');
     const shown = git === 'tracked' ? path : path.replace(BULK_FOLDER, '*');
-    const rank = git === 'tracked' ? 0 : git === 'ignored' || shown !== path ? 2 : 1;
+    const isMode = parseLoggedFields(record.get('strands.command.request'))?.operation === 'set_permissions';
+    const rank = git === 'ignored' || shown !== path ? 3 : isMode ? 2 : git === 'tracked' ? 0 : 1;
     this.#files.add([shown, action], { count: record.count, rank });
   }
 

@@ -35,8 +35,8 @@ export function recordReader(): (record: LoggedRecord) => Recorded {
     const [action = '', resource = '', verdict, cause = ''] = ['action', 'resource', 'verdict', 'cause'].map((key) =>
       record.get(`strands.box.policy.${key}`),
     );
-    stated = fieldsOf(record.get('strands.command.run')) ?? stated;
-    const request = fieldsOf(record.get('strands.command.request'));
+    stated = parseLoggedFields(record.get('strands.command.run')) ?? stated;
+    const request = parseLoggedFields(record.get('strands.command.request'));
     const { origin, download, ...rest } = request ?? {};
     const actor = record.get('strands.command.actor');
     const run = request ? { ...stated, origin } : actor ? { actor } : {};
@@ -55,7 +55,7 @@ export function recordReader(): (record: LoggedRecord) => Recorded {
   };
 }
 
-function fieldsOf(json: string): LoggedFields | undefined {
+export function parseLoggedFields(json: string): LoggedFields | undefined {
   try {
     return json ? Object(JSON.parse(json)) : undefined;
   } catch {

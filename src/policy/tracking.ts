@@ -4,14 +4,16 @@ import ignore, { type Ignore } from 'ignore';
 
 const EXCLUDE_FILE = '.git/info/exclude';
 const OBJECTS = '.git/objects';
+/** An install fills these whether or not the project has remembered to ignore them. */
+const PACKAGES = /^(?:.*?\/)??(?:node_modules|\.?venv)(?=\/)/s;
 const MAX_IGNORE_FILE_BYTES = 256 * 1024;
 /** A pattern becomes a regular expression, which with more wildcards could keep this process busy for hours. */
 const MAX_WILDCARDS = 3;
 
-/** What git makes of a path. Neither field is set for a file that it would offer to add. */
+/** What git makes of a path. `git` is not set for a file that it would offer to add. */
 export interface Tracking {
   git?: 'tracked' | 'ignored';
-  /** The outermost ignored folder that the path lies beneath. */
+  /** The outermost folder, ignored or full of installed packages, that an untracked path lies beneath. */
   beneath?: string;
 }
 
@@ -49,7 +51,10 @@ export class Tracker {
       if (patterns === 'ignored') return { git: 'ignored', beneath: path.slice(0, end) };
     }
     // Which files a submodule tracks is not known, so none of them counts as ignored.
-    return Array.isArray(patterns) && ignores(patterns, isFolder ? `${path}/` : path) ? { git: 'ignored' } : {};
+    if (!Array.isArray(patterns)) return {};
+    const beneath = PACKAGES.exec(path)?.[0];
+    const isIgnored = ignores(patterns, isFolder ? `${path}/` : path);
+    return { ...(isIgnored && { git: 'ignored' }), ...(beneath && { beneath }) };
   }
 
   /** Call it for each path that is about to change. */

@@ -96,6 +96,13 @@ testRendered("the agent's text stays text in its cell", async () => {
   expect([media, prose.filter((text) => text.includes('@'))]).toEqual([[], []]);
 });
 
+testRendered('a chmod of every file does not crowd out a new one', async () => {
+  const chmod = (request) => ({ ...request, input: { ...request.input, operation: 'set_permissions' } });
+  const modes = Array.from({ length: 400 }, (_, number) => chmod(file('write', `${number}.c`)));
+  const rows = tables(await auditOf(testPolicy(), [...modes, file('write', 'new.c')]))['Files changed'];
+  expect(rows[0]).toEqual(['~/widgets/new.c', 'fs:write', '1']);
+});
+
 testRendered('a program that starts thousands of times does not crowd out the next one', async () => {
   const build = Array.from({ length: 400 }, (_, number) => start('spawn', 'cc', `${number}.c`));
   const rows = tables(await auditOf(testPolicy(), [...build, start('spawn', 'curl', 'a.example')]))['Commands run'];

@@ -44,6 +44,16 @@ test('repeats are counted within a command, and the next command starts anew', (
   ]);
 });
 
+test('installed packages are counted though no one has ignored them, and a tracked file among them is named', () => {
+  const { command, lines } = folding({ files: {}, tracked: ['web/venv/mine.py'] });
+  command(...['a.py', 'lib/venv/b.py', 'c.py', 'mine.py'].map((name) => file('write', `web/venv/${name}`)));
+  expect(lines()).toEqual([
+    'permit fs:write web/venv/a.py 1',
+    'permit fs:write web/venv/mine.py 1',
+    'permit fs:write web/venv/* 2',
+  ]);
+});
+
 test('every refusal, program, connection, request and write keeps its record', () => {
   const { command, lines } = folding({ files: { '.gitignore': 'private/' } });
   const kept = [
@@ -89,8 +99,8 @@ test('a count holds the permits of one rule, made while the run stood still', ()
 });
 
 test("after a second box has gone, files are the first checkout's again", () => {
-  const { policy, command, lines } = folding();
-  const reads = ['a', 'b', 'c'].map((name) => file('read', `node_modules/${name}`));
+  const { policy, command, lines } = folding({ files: { '.gitignore': 'cache/\n' } });
+  const reads = ['a', 'b', 'c'].map((name) => file('read', `cache/${name}`));
   {
     using _ = policy.log.follow({ tracker: new Tracker(scratch(), []), fold: true });
     command(...reads);
