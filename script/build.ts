@@ -2,6 +2,7 @@ import { cp, mkdir, rm, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { build } from 'esbuild';
+import manifest from '../package.json' with { type: 'json' };
 import { ASSETS, type Asset } from '../src/assets.ts';
 import { licenceNotices } from './licences.ts';
 
@@ -46,7 +47,7 @@ for (const [action, { entries, assets }] of Object.entries(ACTIONS)) {
     },
   });
   for (const asset of assets) await cp(join(ROOT, ASSETS[asset]), join(dist, asset), { recursive: true });
-  await writeFile(join(dist, 'package.json'), '{ "type": "module" }\n');
+  await writeFile(join(dist, 'package.json'), `{ "type": "module", "version": "${manifest.version}" }\n`);
   await writeFile(join(dist, 'licenses.txt'), await licenceNotices(ROOT, Object.keys(metafile.inputs)));
   if (out !== ROOT) await cp(join(ROOT, action, 'action.yml'), join(out, action, 'action.yml'));
 }

@@ -17,7 +17,7 @@ A run also warns of a path behind a symbolic link, which only a checkout shows.`
 
 const check = new Command('check')
   .description('Check policy files against the schema, as a run does before it starts.')
-  .argument('<files...>', 'Cedar files')
+  .argument('[files...]', 'Cedar files (default: .github/strands/policy.cedar)')
   .option('--no-built-in', 'check them as box run does, without the built-in rules')
   .addHelpText('after', CHECK_DETAILS)
   .action(async (files: string[], { builtIn }: { builtIn: boolean }) => {
@@ -36,13 +36,17 @@ const asking = (name: string) =>
 const explain = asking('explain')
   .description('Say which rule decides an action, and why. The exit status is 1 for a denial.')
   .argument('<action>', 'for example fs:read, http:request, shell:spawn, github:write or git:push')
-  .argument('<subject...>', 'a path, [METHOD] URL, HOST:PORT, a command, a tool, SERVER/TOOL or a write')
+  .argument(
+    '<subject...>',
+    "a path from the repository's root, [METHOD] URL, HOST:PORT, a command, a tool, SERVER/TOOL or a write",
+  )
   .option('--agent <name>', 'the agent that acts', 'implementer')
   .option(
     '--set <field=value>',
     'set a field of context.input or context.run; repeatable',
     (one, all: string[] = []) => [...all, one],
   )
+  .showHelpAfterError('Put -- before a command that has flags, as in: policy explain shell:spawn -- git clean -fd')
   .action(async (action: string, words: string[], options: ExplainOptions) => {
     const { explainAction } = await import('../onboard/try-policy.ts');
     const { verdict, text } = await explainAction(action, words, options, process.env, CONSOLE_LOG);

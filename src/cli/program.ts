@@ -1,3 +1,4 @@
+import { createRequire, findPackageJSON } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { UserError } from '../errors.ts';
 import { auditCommand } from './audit.ts';
@@ -9,6 +10,7 @@ import { reportCommand } from './report.ts';
 import { runCommand } from './run.ts';
 
 const USAGE = 2;
+const { version } = createRequire(import.meta.url)(findPackageJSON(import.meta.url) ?? '');
 
 const commands: Command[] = [
   runCommand,
@@ -22,6 +24,7 @@ const commands: Command[] = [
 
 const program = new Command('strands-command')
   .description('Run, test and set up the agents behind /strands.')
+  .version(version)
   .enablePositionalOptions();
 for (const command of commands) program.addCommand(command);
 

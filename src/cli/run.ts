@@ -6,7 +6,7 @@ An issue's file is Markdown whose first heading is the title. It stands for issu
 is read from origin, or from GH_REPO, and a pull request's commits are fetched into your repository.
 
 A flag wins over the agent's file. Progress goes to standard error, and the result to standard output.
-Sessions and the decision log are in .git/strands.
+Sessions and the decision log are in .git/strands. Each run adds to that log, until you delete it.
 
 Exit status:
   0  Everything was delivered, or there was nothing to do

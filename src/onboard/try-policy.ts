@@ -42,7 +42,7 @@ export async function checkPolicyFiles(
   log: Log,
 ): Promise<void> {
   const problems: string[] = [];
-  for (const file of files) {
+  for (const file of files.length > 0 ? files : [await usualFile(POLICY_PATH, await WorkingTree.at(undefined, host))]) {
     try {
       const { summary, warnings } = checkPolicy(await readSource(file), host, builtIn);
       for (const warning of warnings) log.warn(warning);
@@ -94,7 +94,7 @@ export async function testPolicy(
 ): Promise<boolean> {
   const tree = await WorkingTree.at(options.repo, host);
   const rules = await rulesOf(tree, options, host, log);
-  const paths = files.length > 0 ? files : [relative('.', join(tree.root, POLICY_TESTS_PATH))];
+  const paths = files.length > 0 ? files : [await usualFile(POLICY_TESTS_PATH, tree)];
   const cases = (await Promise.all(paths.map(readSource))).flatMap(readExpectations);
   const ask = await asker(
     tree,
@@ -169,6 +169,11 @@ async function asker(tree: WorkingTree, rules: Rule[], actions: string[], host: 
     });
     return explainRequests(ruleSet, requests, run);
   };
+}
+
+async function usualFile(path: string, tree: WorkingTree): Promise<string> {
+  if (await tree.bytes(path)) return relative('.', join(tree.root, path));
+  throw new UserError(`There is no ${path}. Write it as docs/policy.md shows, or name another file.`);
 }
 
 async function readSource(file: string): Promise<PolicySource> {

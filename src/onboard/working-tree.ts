@@ -27,6 +27,7 @@ export class WorkingTree {
   /** Null if it is not there. */
   async read(path: string): Promise<string | null> {
     const bytes = await this.bytes(path);
+    if (bytes?.includes(0)) throw new UserError(`${path} is not UTF-8 text. Save it as UTF-8.`);
     return bytes && new TextDecoder().decode(bytes);
   }
 

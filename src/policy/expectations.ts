@@ -46,14 +46,14 @@ export function readExpectations({ file, text }: PolicySource): Expectation[] {
     prettyErrors: false,
   });
   const placeAt = (offset = 0) => `${file}:${lineCounter.linePos(offset).line}`;
+  const fix = /^ *\t|\u00a0/m.test(clean)
+    ? 'Use plain spaces, and no tabs or no-break spaces.'
+    : `Write each case as ${EXAMPLE}.`;
   for (const { pos, message } of document.errors) {
-    const fix = /^ *\t|\u00a0/m.test(clean)
-      ? 'Use plain spaces, and no tabs or no-break spaces.'
-      : `Write each case as ${EXAMPLE}.`;
     throw new UserError(`${placeAt(pos[0])}: this is not YAML. ${message}. ${fix}`);
   }
   if (!isSeq<Node>(document.contents) || document.contents.items.length === 0) {
-    throw new UserError(`${file} holds no list of cases. Write each as ${EXAMPLE}.`);
+    throw new UserError(`${file} holds no list of cases. ${fix}`);
   }
   return document.contents.items.map((node) => {
     const place = placeAt(node.range?.[0]);

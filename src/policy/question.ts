@@ -1,4 +1,5 @@
-import { basename, dirname, join, posix, resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, posix, resolve } from 'node:path';
 import { UserError } from '../errors.ts';
 import { closest } from '../text/spelling.ts';
 import { cedar, schema } from './cedar.ts';
@@ -62,16 +63,18 @@ const INPUTS: { [A in Action]: (subject: string, scene: Scene, words: readonly s
     return { function: name, target, repository: run.repository, count: 0, labels: [], ...ALWAYS_TOLD[name] };
   },
   'github:approve': (approver) => ({ approver, approver_role: 'write', held: [] }),
-  'git:push': (path) => ({ path: posix.normalize(path).replace(/^\//, ''), branch: 'agent-tasks/1' }),
+  'git:push': (path, { places }) => ({ path: inRepository(path, places), branch: 'agent-tasks/1' }),
 };
 
 /** The requests that a question stands for, in the order in which a run decides them, and their `context.run`. */
 export function readQuestion({ action: typed, words, settings }: Question, scene: Scene) {
   const actions = Object.keys(INPUTS) as Action[];
   const named = actions.find((name) => name === typed.toLowerCase());
+  if (/^[“‘]/.test(typed)) throw new UserError('Use straight quotes, not curly ones.');
   if (!named) throw noSuch('action', typed, actions);
   const subject = words.join(' ');
   if (!subject.trim()) throw new UserError(`${named} needs a subject: a path, a URL, a command or a name.`);
+  if (/^(fs|git):/.test(named)) refuseMistypedPath(subject, scene.places);
   const action = named.startsWith('shell:') ? (actionOfProgram(subject.trim()) ?? named) : named;
   const input = INPUTS[action](subject, scene, words);
   const run = { ...scene.run, origin: /^(fs|net|http|shell):/.test(action) ? 'shell' : 'tool' };
@@ -125,6 +128,18 @@ function checkFields(request: Request, run: RunContext): void {
 
 function absolute(path: string, { workspace, home }: Places): string {
   return resolve(workspace, home ? path.replace(/^~(?=\/|$)/, () => home) : path);
+}
+
+/** A verdict on `"CODEOWNERS"` would be about another file than the one that is meant. */
+function refuseMistypedPath(path: string, places: Places): void {
+  if (!/^["'“‘].*["'”’]$|,$|\\/s.test(path) || existsSync(absolute(path, places))) return;
+  throw new UserError(`There is no file ${path}. Write a path with "/" between folders, and no quotes or comma.`);
+}
+
+/** As in CODEOWNERS, a slash at the start may stand for the repository's root. */
+function inRepository(path: string, places: Places): string {
+  const { repo_path } = fileInput(entry(path, places), 'write_content', places);
+  return (isAbsolute(path) && repo_path) || posix.normalize(path).replace(/^\//, '');
 }
 
 /** Deleting or moving a link does not follow it. */

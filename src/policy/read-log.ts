@@ -48,7 +48,9 @@ export async function readLog(file: string, visit: (record: LoggedRecord) => voi
     if (line && 'resourceLogs' in line) for (const logs of line.resourceLogs) visitRecords(file, logs, visit);
   }
   if (sound === 0 && damaged > 0) {
-    throw new UserError(`${file} is no decision log: no line of it is an OTLP export request. Give a records.jsonl.`);
+    throw new UserError(
+      `${file} is no decision log: no line of it is an OTLP export request. Give a records.jsonl, in UTF-8.`,
+    );
   }
   return damaged;
 }

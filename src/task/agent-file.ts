@@ -54,7 +54,7 @@ export function parseAgentFile(text: string, file: string, builtIn: readonly Age
     fail(top, "an agent's name is up to 50 letters, digits, - and _. Rename the file.");
   }
   if (text.length > MAX_LENGTH) fail(top, `the file has more than ${MAX_LENGTH} characters. Shorten it.`);
-  if (text.includes('\0')) fail(top, 'the file is not UTF-8 text. Save it as UTF-8.');
+  if (/[\0\ufffd]/.test(text)) fail(top, 'the file is not UTF-8 text. Save it as UTF-8.');
 
   const lines = text.split(/\r\n?|\n/);
   const opening = lines.findIndex((line) => line.trim() !== '');
@@ -65,7 +65,8 @@ export function parseAgentFile(text: string, file: string, builtIn: readonly Age
     );
   }
   const closing = lines.findIndex((line, index) => index > opening && line.trimEnd() === '---');
-  if (closing < 0) fail(`${file}:${opening + 1}`, 'the front matter is never closed. End it with a line "---".');
+  if (closing < 0)
+    fail(`${file}:${opening + 1}`, 'the front matter is never closed. End it with a line "---" that is not indented.');
   const sop = lines.slice(closing + 1).join('\n');
 
   // Blank lines stand in for the opening, so that YAML's line numbers are the file's.
@@ -100,7 +101,7 @@ export function parseAgentFile(text: string, file: string, builtIn: readonly Age
     keywords: unique(keywords.map(keyword)),
     targets,
     writes: choices(fields.get('writes') ?? [], 'write', [...WRITE_NAMES, PUSH]),
-    ...(fields.has('labels') && { labels: unique(required('labels', '[bug, question]').map(({ text }) => text)) }),
+    ...(fields.has('labels') && { labels: unique(required('labels', '[bug, question]').map(label)) }),
     maxOpen: fields.has('max_open') ? maxOpen(required('max_open', '1')[0], targets) : MAX_OPEN.usual,
     ...own,
     sop: sop.trim(),
@@ -115,7 +116,8 @@ function readFields(yaml: string, file: string): Map<string, Value[]> {
   const atOffset = (offset = 0) => `${file}:${lineCounter.linePos(offset).line}`;
   const at = (node: unknown) => atOffset(isNode(node) ? node.range?.[0] : 0);
   for (const { pos, message } of errors) {
-    fail(atOffset(pos[0]), `the front matter is not YAML (${message}). ${QUOTE_IT}`);
+    const fix = /^ *\t/m.test(yaml) ? 'Indent with spaces.' : QUOTE_IT;
+    fail(atOffset(pos[0]), `the front matter is not YAML (${message}). ${fix}`);
   }
   if (contents && !isMap(contents)) fail(at(contents), 'the front matter must be lines of the form "key: value".');
 
@@ -164,6 +166,10 @@ function keyword({ text, at }: Value): string {
     fail(at, `the keyword "${text}" must be letters and digits, with spaces or - between words.`);
   if (RESERVED.includes(word)) fail(at, `"${word}" is a command of its own. Choose another keyword.`);
   return word;
+}
+
+function label({ text, at }: Value): string {
+  return /^[“‘]/.test(text) ? fail(at, `the label ${text} is in curly quotes. Use straight ones.`) : text;
 }
 
 function choices<Name extends string>(values: Value[], what: string, names: readonly Name[]): Name[] {

@@ -4,8 +4,9 @@ import { assetPath } from '../assets.ts';
 import { UserError } from '../errors.ts';
 import type { GitHubReader } from '../github/reader.ts';
 import { AGENT_FILE, type Agent, parseAgentFile } from './agent-file.ts';
+import { CONFIG_FOLDER, listConfigFolder } from './config-folder.ts';
 
-export const AGENTS_FOLDER = '.github/strands/agents';
+export const AGENTS_FOLDER = `${CONFIG_FOLDER}/agents`;
 
 /** Each file is a request to GitHub on every command. */
 const MAX_AGENT_FILES = 50;
@@ -28,6 +29,7 @@ export async function builtInAgents(): Promise<Agent[]> {
 }
 
 async function agentFiles(github: Pick<GitHubReader, 'file' | 'folder'>, commit: string) {
+  if (!(await listConfigFolder(github, commit)).includes('agents')) return [];
   const names = (await github.folder(commit, AGENTS_FOLDER)).filter((name) => AGENT_FILE.test(name));
   if (names.length > MAX_AGENT_FILES) {
     throw new UserError(`${AGENTS_FOLDER} holds ${names.length} agents. Keep at most ${MAX_AGENT_FILES}.`);

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { fromMarkdown } from 'mdast-util-from-markdown';
 import { UserError } from '../errors.ts';
 
@@ -12,12 +13,13 @@ export function parseIssueFile(bytes: Uint8Array, file: string): { title: string
   if (text.length > MAX_BODY) {
     throw new UserError(`${file} has ${text.length} characters, and an issue holds at most ${MAX_BODY}. Shorten it.`);
   }
-  if (text.includes('\0')) throw new UserError(`${file} is not UTF-8 text. Save it as UTF-8.`);
-  // An issue template's front matter would read as a heading, and a heading with a no-break space would not.
+  if (!isUtf8(bytes) || bytes.includes(0)) throw new UserError(`${file} is not UTF-8 text. Save it as UTF-8.`);
+  // An issue template's front matter would read as a heading, and a heading with a no-break space, or none, would not.
   const markdown = text
     .replace(/\r\n?/g, '\n')
     .replace(FRONT_MATTER, '')
-    .replace(/^(#{1,6})\u00a0/m, '$1 ');
+    .replace(/^(#{1,6})\u00a0/m, '$1 ')
+    .replace(/^(\s*#)(?=\p{L})/u, '$1 ');
   const heading = fromMarkdown(markdown).children.find((node) => node.type === 'heading');
   const words = heading?.children ?? [];
   const title = markdown.slice(words[0]?.position?.start.offset, words.at(-1)?.position?.end.offset ?? 0);

@@ -8,7 +8,7 @@ import { sanitiseInbound } from '../text/inbound.ts';
 import { truncate } from '../text/quote.ts';
 import { closest } from '../text/spelling.ts';
 import { withUpdates } from '../writes/open-items.ts';
-import { type Agent, fold } from './agent-file.ts';
+import { type Agent, fold, RESERVED } from './agent-file.ts';
 import { AGENTS_FOLDER } from './agents.ts';
 import { type BranchPlan, workBranch } from './branch.ts';
 import { keyed } from './conversation.ts';
@@ -76,9 +76,10 @@ function chooseAgent({ command, scheduled }: RepositoryTaskOptions['trigger'], a
 
   const fitting = agents.filter(({ targets }) => targets.includes('repository'));
   const keywords = fitting.flatMap((agent) => agent.keywords);
-  const meant = !named && word && closest(word, keywords);
-  const cause = named
-    ? `The ${named.name} agent works on an issue or pull request, and this run has none.`
+  const meant = !named && !RESERVED.includes(word) && word && closest(word, keywords);
+  const needsItem = named ? `The ${named.name} agent` : RESERVED.includes(word) && `"${word}"`;
+  const cause = needsItem
+    ? `${needsItem} works on an issue or pull request, and this run has none.`
     : word
       ? `No agent answers to "${truncate(word, 100)}".`
       : 'The command names no agent.';

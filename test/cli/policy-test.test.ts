@@ -106,3 +106,14 @@ describe('the file of expected verdicts', () => {
     expect(() => read(text)).toThrow(message);
   });
 });
+
+test('a path is judged as the file that was meant, or not at all', async () => {
+  const { dir } = checkout({ '.github/strands/policy.cedar': POLICY, 'db/0.sql': '' });
+  const explain = (path) => cli(['policy', 'explain', 'git:push', path], { cwd: dir });
+  expect(await explain(join(dir, 'db/1.sql'))).toMatchObject({ status: 1, stdout: expect.stringContaining('no_sql') });
+  for (const path of ['"db/1.sql"', '“db/1.sql”', 'db\\1.sql', 'CODEOWNERS,'])
+    expect(await explain(path)).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining(`There is no file ${path}`),
+    });
+});

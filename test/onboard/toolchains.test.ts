@@ -36,3 +36,8 @@ test.each([
   const detected = await detectToolchains(await WorkingTree.at(scratch(files), {}));
   expect(Object.fromEntries(detected.map(({ toolchain, version }) => [toolchain.name, version]))).toEqual(expected);
 });
+
+test('a version file in UTF-16 is named, and not taken for empty', async () => {
+  const dir = scratch({ 'package.json': '{}', '.nvmrc': Buffer.from('\uFEFF20\r\n', 'utf16le') });
+  await expect(detectToolchains(await WorkingTree.at(dir, {}))).rejects.toThrow('.nvmrc is not UTF-8 text');
+});

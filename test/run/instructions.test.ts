@@ -59,7 +59,7 @@ test("Copilot's globs are read as people write them", async () => {
   const heads = {
     quoted: 'applyTo: "**/*.{ts,tsx}, lib/**"',
     bare: 'description: Note: this\r\napplyTo: **/*.ts,**/*.yml',
-    list: "applyto:\n  - '*.py'\n  - ./docs/",
+    list: 'applyto:\n  - ‘*.py’\n  - ./docs/',
     all: "applyTo: '**'",
     none: 'description: >\n  For releases\n  only.',
     review: "applyTo: '**'\nexcludeAgent: coding-agent",
@@ -149,6 +149,7 @@ test('what passes a limit is named and can be read, and a file that is no UTF-8 
     'CLAUDE.md': 'b'.repeat(30_000),
     '.github/copilot-instructions.md': 'c'.repeat(30_000),
     'web/AGENTS.md': Buffer.from('\uFEFFUse tabs.', 'utf16le'),
+    'www/AGENTS.md': Buffer.from('Never touch données/.', 'latin1'),
     ...Object.fromEntries(skills),
   });
   expect(headings(section)).toEqual([
@@ -164,7 +165,9 @@ test('what passes a limit is named and can be read, and a file that is no UTF-8 
     'END',
     303,
   ]);
-  expect(notices).toEqual(['The agent was not given web/AGENTS.md. It is not UTF-8 text. Save it as UTF-8.']);
+  expect(notices).toEqual(
+    ['web', 'www'].map((name) => `The agent was not given ${name}/AGENTS.md. It is not UTF-8 text. Save it as UTF-8.`),
+  );
 });
 
 test('instructions come once in a session, again after a summary, and whatever a quotation of them says', async () => {

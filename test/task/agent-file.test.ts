@@ -56,6 +56,8 @@ test('without targets an agent works on both kinds of item, and without writes i
 });
 
 test.each([
+  [CLEAN.replace('Fix them', 'Caf\ufffd'), ':1: the file is not UTF-8 text'],
+  [agentFile(`${FRONT_MATTER}\nlabels: [“bug”]`), ':6: the label “bug” is in curly quotes'],
   ['# Docs\n', ':1: the file must begin with front matter'],
   ['---\nkeywords: [docs]\n# Docs\n', ':1: the front matter is never closed'],
   [agentFile(FRONT_MATTER, ''), ':6: nothing follows the front matter'],

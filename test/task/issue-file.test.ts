@@ -12,6 +12,7 @@ test.each([
   ['blank lines around it', `\n\n${CLEAN}\n\n`],
   ['a deeper heading with closing marks', CLEAN.replace(/^# (.*)/, '  ### $1 ##')],
   ['a no-break space', CLEAN.replace(' ', '\u00a0')],
+  ['no space after the mark', CLEAN.replace(' ', '')],
   ['an underlined heading', CLEAN.replace(/^# (.*)/, '$1\n===')],
   ["an issue template's front matter", `---\nname: Feature\nlabels: idea\n---\n\n${CLEAN}`],
 ])('the first heading is the title and the rest is the body, with %s', (_, text) => {
@@ -30,6 +31,7 @@ test.each([
   ['Just words\n', 'issue.md has no heading'],
   ['#\n\nWords\n', 'issue.md has no heading'],
   [Buffer.from(CLEAN, 'utf16le').toString(), 'issue.md is not UTF-8 text'],
+  [Buffer.from('# Café', 'latin1'), 'issue.md is not UTF-8 text'],
   [`# Title\n${'x'.repeat(70_000)}`, 'an issue holds at most 65536'],
 ])('a file that cannot be an issue is refused with the cause (%#)', (text, message) => {
   expect(() => parse(text)).toThrow(message);

@@ -19,11 +19,13 @@ export async function readScript(file: string): Promise<Script> {
     throw broken(`cannot be read: ${messageOf(error)}`);
   });
   if (!isUtf8(bytes) || bytes.includes(0)) throw broken('is not UTF-8 text; save it as UTF-8');
+  const text = new TextDecoder().decode(bytes);
   let json: unknown;
   try {
-    json = JSON.parse(new TextDecoder().decode(bytes));
+    json = JSON.parse(text);
   } catch (error) {
-    throw broken(`is not valid JSON: ${messageOf(error)}`);
+    const fix = /[“”\u00a0]/.test(text) ? '. Use straight quotes and plain spaces' : '';
+    throw broken(`is not valid JSON: ${messageOf(error)}${fix}`);
   }
   const { data, error } = Script.safeParse(json);
   if (data) return data;

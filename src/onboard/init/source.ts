@@ -15,6 +15,10 @@ export interface RepositoryRef {
 
 export function parseSource(flag: string, text: string): RepositoryRef {
   const [, repository, ref] = /^(\w[\w-]*\/[\w.-]+)@(\w[\w./+-]*)$/.exec(text.trim()) ?? [];
+  if (repository === 'OWNER/REPO')
+    throw new UserError(
+      `In ${flag}, replace OWNER/REPO@REF with a repository on GitHub and a tag, a branch or a commit.`,
+    );
   if (repository && ref) return { repository, ref };
   throw new UserError(`${flag} must be OWNER/REPO@REF, where REF is a tag, a branch or a commit, not "${text}".`);
 }

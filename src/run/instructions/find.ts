@@ -123,7 +123,7 @@ function importsOf({ path, text }: { path: string; text: string }): string[] {
 /** Commas part globs, except within braces. */
 function globsIn(list: string): string[] {
   return (list.match(/(?:\{[^{}]*\}|[^,])+/g) ?? [])
-    .map((glob) => glob.replace(/^[\s"']*(?:\.?\/)?|[\s"']*$/g, '').replaceAll('\\', '/'))
+    .map((glob) => glob.replace(/^[\s"'“‘]*(?:\.?\/)?|[\s"'”’]*$/g, '').replaceAll('\\', '/'))
     .filter(Boolean);
 }
 

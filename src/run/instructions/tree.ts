@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import type { AgentTask } from '../../formats/task.ts';
 import type { Git } from '../../git/git.ts';
 import { eachObject, hasObject, objectsAt } from '../../git/objects.ts';
@@ -45,7 +46,8 @@ export class ConfigTree {
       const content = contents.get(id);
       if (denial) return { path, withheld: denial, isHidden: true };
       if (!content) return { path, withheld: 'It is larger than 1 MB. Shorten it.', isHidden: false };
-      if (content.includes(0)) return { path, withheld: 'It is not UTF-8 text. Save it as UTF-8.', isHidden: false };
+      if (!isUtf8(content) || content.includes(0))
+        return { path, withheld: 'It is not UTF-8 text. Save it as UTF-8.', isHidden: false };
       return { path, text: tidy(new TextDecoder().decode(content)) };
     });
   }
