@@ -7,8 +7,10 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 120_000,
     maxWorkers: 3,
-    // Each file has its own process, which is over before optimising Cedar's WebAssembly pays for itself.
-    execArgv: ['--liftoff-only'],
+    // Loading the source anew for each file would take longer than most files' tests.
+    isolate: false,
+    unstubEnvs: true,
+    restoreMocks: true,
     env: { AWS_EC2_METADATA_DISABLED: 'true' },
   },
 });

@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync } from 'node:fs';
+import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { checkout, cli } from './support/local-run.ts';
-import { BUILT, lacks, ROOT, scratch } from './support/machine.ts';
+import { BUILT, lacks, pathWithNpm, ROOT, scratch } from './support/machine.ts';
 import { readDecisions } from './support/policy.ts';
 
 const DEMO = join(ROOT, 'examples/demo');
@@ -36,6 +36,9 @@ describe.skipIf(lacks('bwrap'))('installed into an empty folder', () => {
   ])("from %s, the CLI runs the demo's job", async (_, packageOf) => {
     const folder = scratch();
     npm(folder, 'install', '--prefix', folder, packageOf(release()));
+    const program = [join(folder, 'node_modules/.bin/strands-command')];
+    const { version } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+    expect((await cli(['--version'], { program })).stdout).toBe(`${version}\n`);
     const project = checkout();
     cpSync(join(DEMO, 'repository'), project.dir, { recursive: true });
     project.commit({});
@@ -43,7 +46,7 @@ describe.skipIf(lacks('bwrap'))('installed into an empty folder', () => {
 
     const { status, stdout, stderr } = await cli(
       ['run', '--issue', join(DEMO, 'issue.md'), '--model', `script:${join(DEMO, 'model.json')}`, '/strands implement'],
-      { program: [join(folder, 'node_modules/.bin/strands-command')], cwd: project.dir },
+      { program, cwd: project.dir, env: { PATH: pathWithNpm() } },
     );
 
     expect(status, stderr).toBe(0);

@@ -2,6 +2,7 @@ import { expect, onTestFinished } from 'vitest';
 import { commentEvent } from '../support/actions/events.ts';
 import { Run } from '../support/actions/run.ts';
 import { Workflow } from '../support/actions/workflow.ts';
+import { pathWithNpm } from '../support/machine.ts';
 import { startBedrock } from '../support/models/bedrock.ts';
 import { gitHubScene } from '../support/scene.ts';
 import { ISSUE, PROJECT } from './project.ts';
@@ -20,8 +21,10 @@ export async function workflowScene(
     model.close();
     expect(model.violations).toEqual([]);
   });
+  const usesNpm = Object.keys(files).some((name) => /^package(-lock)?\.json$/.test(name));
+  const runnerEnv = { ...(usesNpm && { PATH: pathWithNpm() }), ...model.env, ...env };
   const prepare = (event, options = {}) =>
-    new Workflow(new Run(repo, event), { ...options, env: { [RUNNER]: { ...model.env, ...env, ...options.env } } });
+    new Workflow(new Run(repo, event), { ...options, env: { [RUNNER]: { ...runnerEnv, ...options.env } } });
   const on = (event, options = {}) => prepare(event, options).play();
   const command = (item, text, { user, ...options } = {}) => on(commentEvent(item.comment(text, user)), options);
   return { github, repo, model, issue: repo.openIssue(ISSUE), prepare, on, command };

@@ -6,7 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { fixTurns } from '../e2e/project.ts';
 import { replies, workflowScene } from '../e2e/scene.ts';
 import { checkout, cli, edit, runArguments, runScript, shell, tool } from '../support/local-run.ts';
-import { lacks, scratch } from '../support/machine.ts';
+import { lacks, pathWithNpm, scratch } from '../support/machine.ts';
 import { RECIPES } from '../support/recipes.ts';
 import { packageRegistry } from '../support/registry.ts';
 import { listenOnLoopback, webCaFile, webServer } from '../support/web.ts';
@@ -79,7 +79,7 @@ describe.skipIf(lacks('bwrap'))('a scripted agent', () => {
         shell(`echo '{"dependencies":{"extra":"1"}}' > web/package.json && git add app.js && git commit -qm "Fix it"`),
         OPEN_PULL,
       ],
-      { env: { HOME: scratch({ '.npmrc': `registry=${npmUrl}` }) } },
+      { env: { PATH: pathWithNpm(), HOME: scratch({ '.npmrc': `registry=${npmUrl}` }) } },
     );
 
     expect(result.outputs[0]).toMatch(/^5$/m);
@@ -114,6 +114,7 @@ describe.skipIf(lacks('bwrap'))('a scripted agent', () => {
     const proxyUrl = `http://127.0.0.1:${await listenOnLoopback(proxy)}`;
     const { npmUrl } = await packageRegistry({ npm: { listed: { 'index.js': '' } } });
     const env = {
+      PATH: pathWithNpm(),
       HOME: scratch({ '.npmrc': `registry=${npmUrl}` }),
       HTTPS_PROXY: proxyUrl,
       NODE_EXTRA_CA_CERTS: webCaFile(),

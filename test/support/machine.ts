@@ -12,8 +12,8 @@ export const BUILT = process.env.STRANDS_BUILT ?? ROOT;
 /** Saves the tests from compiling a bundle at each of its many starts. Benchmarks start cold, as a job does. */
 export const COMPILE_CACHE = process.env.VITEST ? { NODE_COMPILE_CACHE: join(ROOT, '.tools/compile-cache') } : {};
 
-/** A process of a test is over before optimised WebAssembly pays for itself. */
-export const NODE_FLAGS = process.env.VITEST ? ['--liftoff-only'] : [];
+/** A process of a test is over before optimised code pays for itself. */
+export const NODE_FLAGS = process.env.VITEST ? ['--liftoff-only', '--no-opt', '--no-maglev'] : [];
 
 let links = '';
 
@@ -28,8 +28,11 @@ export function toolsOnly() {
   return links;
 }
 
-/** `PATH` for a run. A test's has npm alone, as asking every package manager is a third of a short run. */
-export const runPath = () => (process.env.VITEST ? `${dirname(process.execPath)}:${toolsOnly()}` : process.env.PATH);
+/** `PATH` for a run. A test's has no package manager, as asking one for its registry is a fifth of a short run. */
+export const runPath = () => (process.env.VITEST ? toolsOnly() : process.env.PATH);
+
+/** The same for a test whose project needs npm. */
+export const pathWithNpm = () => `${dirname(process.execPath)}:${toolsOnly()}`;
 
 /** A program from PATH or from what script/bootstrap installed; undefined if it is in neither. */
 export function findTool(name) {
