@@ -29,6 +29,7 @@ describe.skipIf(lacks('llama-server'))('a real llama-server', () => {
     };
     const result = await runWith({ ...settings, provider });
     expect(result).toMatchObject({ outcome: 'limit_reached', calls: [{ output: 'hello' }, { output: 'hello' }] });
+    result.policy.log.flush();
     expect(JSON.stringify(readRecords(result.policy.logFile))).toContain('/v1/responses');
   });
 

@@ -86,9 +86,9 @@ test.each(
 });
 
 test('a toolchain is read-only, and the folder around it can hold a cache', async () => {
-  const { sh } = await boxWithHome({ path: ['.cargo/bin'], programs: { '.cargo/bin/tool': '.cargo/bin/data' } });
-  expect((await sh('echo > ~/.cargo/bin/tool')).stderr).toContain('Read-only file system');
-  expect((await sh('mkdir ~/.cargo/git')).status).toBe(0);
+  const { sh } = await boxWithHome({ path: ['sdk/24/bin'], programs: { 'sdk/24/bin/tool': 'sdk/24/lib/data' } });
+  expect((await sh('echo > ~/sdk/24/bin/tool')).stderr).toContain('Read-only file system');
+  expect((await sh('mkdir ~/sdk/cache')).status).toBe(0);
 });
 
 test('no link leads from PATH to an undecided view of the workspace, or from the workspace to the home', async () => {

@@ -296,7 +296,7 @@ test('on an issue, the command of such an agent is told what starts it', async (
 test.each([
   ['', /^The command names no agent\. .*set the command to "sweeper"\.$/],
   ['implement', /^The implementer agent works on an issue or pull request, and this run has none\./],
-  ['help', /^No agent answers to "help"\./],
+  ['help', /^"help" works on an issue or pull request, and this run has none\. .*"sweeper"\.$/],
 ])('a schedule with the command "%s" is told what to name', async (command, message) => {
   await expect(scheduled((await swept()).repo, command)).rejects.toThrow(message);
 });

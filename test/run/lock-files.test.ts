@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { mirrorBroughtIn } from '../../src/run/lock-files.ts';
 import { checkout, runScript, shell } from '../support/local-run.ts';
-import { lacks, scratch } from '../support/machine.ts';
+import { lacks, pathWithNpm, scratch } from '../support/machine.ts';
 import { packageRegistry } from '../support/registry.ts';
 
 /** What npm uses when nothing is configured. */
@@ -19,7 +19,7 @@ async function lockAfterInstall({ npmrc = '', files = (_mirror) => ({}) }) {
   const again =
     'rm package-lock.json && git checkout -q . && npm ci --cache /tmp/cold >/dev/null && git status -s && ls node_modules';
   const run = await runScript(repository, [shell(install), shell(again)], {
-    env: { HOME: scratch({ '.npmrc': `registry=${npmUrl}\n${npmrc}` }) },
+    env: { PATH: pathWithNpm(), HOME: scratch({ '.npmrc': `registry=${npmUrl}\n${npmrc}` }) },
   });
   expect(run).toMatchObject({ status: 0, outputs: [expect.any(String), 'adder'] });
   const lock = JSON.parse(repository.git('show', 'agent-tasks/1:package-lock.json'));
