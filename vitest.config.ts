@@ -3,6 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
+    globalSetup: 'test/support/node-flags.ts',
     // Tests start real servers, boxes and bundles; none of them asserts on time.
     testTimeout: 120_000,
     hookTimeout: 120_000,

@@ -1,7 +1,8 @@
 import { execFile, execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { BUILT, COMPILE_CACHE, NODE_FLAGS, runPath, scratch, writeFiles } from './machine.ts';
+import { BUILT, COMPILE_CACHE, runPath, scratch, writeFiles } from './machine.ts';
+import { NODE_FLAGS } from './node-flags.ts';
 
 export const CLI = join(BUILT, 'action-agent-runner/dist/cli.js');
 

@@ -12,9 +12,6 @@ export const BUILT = process.env.STRANDS_BUILT ?? ROOT;
 /** Saves the tests from compiling a bundle at each of its many starts. Benchmarks start cold, as a job does. */
 export const COMPILE_CACHE = process.env.VITEST ? { NODE_COMPILE_CACHE: join(ROOT, '.tools/compile-cache') } : {};
 
-/** A process of a test is over before optimised code pays for itself. */
-export const NODE_FLAGS = process.env.VITEST ? ['--liftoff-only', '--no-opt', '--no-maglev'] : [];
-
 let links = '';
 
 /** A folder with the programs that a run starts outside its box, and no package manager to ask for its registry. */
