@@ -18,9 +18,10 @@ const HELD_LIMITS = { [RECORD_FILE]: 32 * MEGABYTE, [BUNDLE_FILE]: MAX_BUNDLE_BY
 
 /** Gives the command that fetches the files into the current folder. */
 export async function uploadPatches(files: string[], kind: keyof typeof PATCH_ARTIFACTS, job: Job) {
-  await deleteArtifacts([PATCH_ARTIFACTS[kind]]);
+  // A request for approval quotes the name, so a re-run keeps the one that the last attempt got.
+  const [wanted = PATCH_ARTIFACTS[kind]] = await deleteArtifacts([PATCH_ARTIFACTS[kind]]);
   const named = Object.fromEntries(files.map((path) => [basename(path), { path }]));
-  const name = await uploadArtifact(PATCH_ARTIFACTS[kind], named, KEPT_DAYS);
+  const name = await uploadArtifact(wanted, named, KEPT_DAYS);
   return { fetch: [`gh run download ${job.runId} --repo ${job.repository} --name ${name}`], folder: '' };
 }
 

@@ -33,8 +33,8 @@ export interface ReceivedProposal extends Proposal {
 }
 
 /** The runner starts with this, so that if it then dies, no earlier attempt's Proposal stands in for its own. */
-export function discardProposal(): Promise<void> {
-  return deleteArtifacts(PROPOSAL_ARTIFACTS);
+export async function discardProposal(): Promise<void> {
+  await deleteArtifacts(PROPOSAL_ARTIFACTS);
 }
 
 /** The ending goes last: without it, finalize sees no Proposal rather than half of one. */

@@ -21,14 +21,18 @@ export async function listArtifacts(from: FindOptions = {}): Promise<Artifact[]>
   return [...new Map(named.toSorted((a, b) => a.id - b.id).map((artifact) => [artifact.name, artifact])).values()];
 }
 
-/** A name can be uploaded only once, and a re-run may find the last attempt's artifacts. */
-export function deleteArtifacts(names: readonly string[]): Promise<void> {
+/** A name can be uploaded only once, and a re-run may find the last attempt's artifacts. Gives the names set free. */
+export async function deleteArtifacts(names: readonly string[]): Promise<string[]> {
+  const found = new Set<string>();
   // Each try lists them again, so one that has gone meanwhile is no fault.
-  return retrying(async (client) => {
+  await retrying(async (client) => {
     for (const { name } of (await client.listArtifacts()).artifacts) {
-      if (names.includes(name.replace(RETRY_SUFFIX, ''))) await client.deleteArtifact(name);
+      if (!names.includes(name.replace(RETRY_SUFFIX, ''))) continue;
+      found.add(name);
+      await client.deleteArtifact(name);
     }
   });
+  return [...found];
 }
 
 /** The client repeats a request after a 5xx, but not after the 403s and cut connections that the service also gives. */
@@ -59,7 +63,7 @@ export async function uploadArtifact(
   }
   const paths = Object.keys(files).map((file) => join(folder.path, file));
   return await retrying(async (client, isRetry) => {
-    const unused = isRetry ? `${name}-retry-${randomBytes(4).toString('hex')}` : name;
+    const unused = isRetry ? `${name.replace(RETRY_SUFFIX, '')}-retry-${randomBytes(4).toString('hex')}` : name;
     await client.uploadArtifact(unused, paths, folder.path, { retentionDays });
     return unused;
   });

@@ -180,3 +180,17 @@ describe('/strands approve', () => {
     expect([status, newIssues(scene)]).toEqual([1, []]);
   });
 });
+
+test('a re-run asks no second time after an upload was repeated, and the patch that it names is still there', async () => {
+  const scene = await onIssue({ files: { [POLICY]: needsApproval('git:push', 'true') } });
+  scene.propose({ bundle: scene.work().commit(FIX).bundle() });
+  scene.github.fail(({ route }) => route === 'PUT blob', { status: 502, when: 'after' });
+  await scene.finalize();
+
+  scene.run.rerun('failed');
+  await scene.finalize();
+
+  const names = scene.posted('Waiting for approval').map(({ body }) => /--name (\S+)/.exec(body)[1]);
+  expect(names).toEqual([expect.stringContaining('-retry-')]);
+  expect(Object.keys(await scene.run.artifacts.files(names[0]))).toEqual(['changes.patch']);
+});

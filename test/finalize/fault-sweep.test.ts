@@ -12,7 +12,7 @@ import { report, scheduled, swept } from './unattended-scene.ts';
  * that everything then stands exactly once.
  *
  * By default it takes a sample, in which the kinds of fault take turns. STRANDS_SWEEP=all, which docs/delivery.md counts,
- * takes every request of every job, and gives every kind to those of the sampled jobs; of a scheduled run, to its writes.
+ * takes every request of every job, and gives every kind to each; in a scheduled run, to its writes.
  */
 const EVERYTHING = process.env.STRANDS_SWEEP === 'all';
 /** Most of a run's time is waiting: the artifact client takes eight seconds to try again. */
@@ -209,7 +209,7 @@ test.for(names)('%s survives a fault at every request', { timeout: 7_200_000 }, 
   const cases = (EVERYTHING ? requests : requests.filter(SAMPLED[name])).flatMap((request, index) => {
     // The killed process thus falls on the last of the five requests that sign: the push that lands.
     const one = kinds[(index + 1) % kinds.length];
-    const getsAll = name.includes('schedule') ? writesItem(request) : name in SAMPLED;
+    const getsAll = !name.includes('schedule') || writesItem(request);
     return (EVERYTHING && getsAll ? kinds : [one]).map((kind) => ({ request, kind }));
   });
   const failures = [];
