@@ -1,2 +1,0 @@
-import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);
-import{a}from"./chunk-SMCFHMFJ.js";import"./chunk-LAZHKNJO.js";import"./chunk-SJWRR45S.js";import"./chunk-XUR7F524.js";import"./chunk-ELP72743.js";import"./chunk-STWC5J2F.js";import"./chunk-RJ64BY6I.js";import"./chunk-UIAC6O33.js";import"./chunk-5XDHUJIJ.js";import"./chunk-RXSAIKDE.js";import"./chunk-7BP25NV5.js";export{a as renderAudit};

@@ -1,0 +1,2 @@
+import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);
+import{a}from"./chunk-SMNZWYAY.js";import"./chunk-UHKCLWFJ.js";import"./chunk-63X6LOEA.js";import"./chunk-F5PV5TXV.js";import"./chunk-Y5XVYART.js";import"./chunk-JWFXAOSN.js";import"./chunk-EZIYIFLB.js";import"./chunk-C62ZC26E.js";import"./chunk-UIAC6O33.js";import"./chunk-5XDHUJIJ.js";import"./chunk-XWT7YNB4.js";import"./chunk-ESRBVVUK.js";import"./chunk-EKHQAK4H.js";import"./chunk-RXSAIKDE.js";import"./chunk-7BP25NV5.js";export{a as renderAudit};

@@ -1,2 +1,0 @@
-import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);
-import{a,b,c,d}from"./chunk-SBUVDQBG.js";import"./chunk-7ZR5CUR7.js";import"./chunk-RXSAIKDE.js";import"./chunk-7BP25NV5.js";export{a as ISOLATION,b as cannotStart,c as findBubblewrap,d as prepareBubblewrap};

@@ -1,0 +1,11 @@
+import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);
+import{a as p,c as u}from"./chunk-JGA2K24H.js";import{f as c}from"./chunk-6JX2W26J.js";function f(t,r,e,n=-1){return t.lines(["rev-list","--reverse","--topo-order",`--max-count=${n}`,r,"--not",...e,"--"])}async function P(t,r,e){return x(t,await f(t,r,e))}async function d(t,r){let e=[];return await u(t,r,(n,i)=>{let o=i.toString(),[a=""]=o.split(`
+
+`,1),s=g=>a.split(`
+`).flatMap(l=>l.startsWith(`${g} `)?l.slice(g.length+1):[]),m=o.slice(a.length+2);e.push({id:n,tree:s("tree")[0]??"",parents:/^tree \w+((?:\nparent \w+)*)/.exec(a)?.[1]?.split(`
+parent `).slice(1)??[],author:s("author")[0]??"",committer:s("committer")[0]??"",message:m,subject:y(m),hasSignature:s("gpgsig").length>0,text:o})}),e}async function x(t,r){return d(t,await p(t,r))}function y(t){return t.trim().split(`
+`,1)[0]?.trim()??""}async function G(t,r,e){return r===e||t.test(["merge-base","--is-ancestor",r,e])}async function b(t,r,e){return await t.run(["rev-list","--max-count=1",r,"--not",...e,"--"])===""}function v(t,r,e){return t.lines(["rev-list",`${r}...${e}`,"--"])}function C(t,r,...e){return t.attempt(["merge-base",r,...e])}async function M(t,r){return(await t.attempt(["merge-base","--all",...r]))?.split(`
+`)??[]}async function z(t,r){if(r.length===0)return new Map;let e=c(r),n=await t.list(["log","-z","--no-walk","--format=%H %T","--stdin"],{input:e});return new Map(n.map(i=>[i.slice(0,40),i.slice(41)]))}async function O(t,r,e){let n=["-z","--reverse","--topo-order","--format=%H%n%T%n%P%n%ce%n%s"];return(await t.list(["log",...n,r,"--not",...e,"--"])).map(i=>{let[o="",a="",s="",m="",g=""]=i.split(`
+`);return{id:o,tree:a,parents:s.split(" ").filter(Boolean),committerEmail:m,title:g}})}function S(t,r,e){return t.lines(["rev-list","--first-parent",r,"--not",...e,"--"])}function $(t,r,e){let n=["-z","--reverse","--no-merges","--no-show-signature","--format=%B"];return t.list(["log",...n,r,"--not",...e,"--"])}async function B(t,r,e){let n=["--no-divider","--if-exists=addIfDifferent",...e.flatMap(i=>["--trailer",i])];return`${await t.run(["interpret-trailers",...n],{input:r.replace(/(?<!\n)$/,`
+`)})}
+`}export{f as a,P as b,d as c,x as d,y as e,G as f,b as g,v as h,C as i,M as j,z as k,O as l,S as m,$ as n,B as o};

@@ -1,0 +1,2 @@
+import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);
+import{a}from"./chunk-735Y4TAY.js";import"./chunk-XAEIUHM3.js";import"./chunk-P7GNXNVO.js";import"./chunk-FIZEPNWD.js";import"./chunk-IWZCI65V.js";import"./chunk-Y5XVYART.js";import"./chunk-XWT7YNB4.js";import"./chunk-ESRBVVUK.js";import"./chunk-EKHQAK4H.js";import"./chunk-5YRTR5GO.js";import"./chunk-RXSAIKDE.js";import"./chunk-7BP25NV5.js";export{a as startBox};

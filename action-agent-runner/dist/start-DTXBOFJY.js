@@ -1,2 +1,0 @@
-import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);
-import{a}from"./chunk-V6YIBYNV.js";import"./chunk-MLCQY5BP.js";import"./chunk-SBUVDQBG.js";import"./chunk-7ZR5CUR7.js";import"./chunk-FIZEPNWD.js";import"./chunk-FOMJSNOW.js";import"./chunk-XUR7F524.js";import"./chunk-EKHQAK4H.js";import"./chunk-5YRTR5GO.js";import"./chunk-RXSAIKDE.js";import"./chunk-7BP25NV5.js";export{a as startBox};
